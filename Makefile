@@ -1,0 +1,46 @@
+ACCEL ?= $(or $(shell cat .venv/accel 2>/dev/null),cpu)
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --constraint pins.txt
+DEMO := --run runs/demo
+
+# CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.
+# PyPI's torch is the CUDA 13 build on Linux, and the CPU build elsewhere.
+TORCH_INDEX := https://download.pytorch.org/whl
+TORCH_cpu := $(PIP) -q --no-index --no-deps torch 2>/dev/null \
+	|| $(PIP) --no-deps --index-url $(TORCH_INDEX)/cpu torch || $(PIP) torch
+TORCH_cuda12 := $(PIP) --index-url $(TORCH_INDEX)/cu126 torch
+TORCH_cuda13 := $(PIP) torch
+EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
+
+.PHONY: setup run test lint pretrained
+
+setup: .venv/ready-$(ACCEL)
+
+.venv/ready-%: pyproject.toml pins.txt
+	$(if $(TORCH_$*),,$(error ACCEL must be cpu, cuda12 or cuda13))
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(if $(filter-out $@,$(wildcard .venv/ready-*)),--clear) .venv
+	$(TORCH_$*)
+	$(PIP) --editable '.[$(EXTRAS)]'
+	echo $* > .venv/accel
+	touch $@
+
+run: setup
+	$(BIN)/python -m extract.dump $(DEMO) --model HuggingFaceTB/SmolLM2-135M-Instruct \
+		--recipe chat --layers 16 --train-size 10000 --validation-size 300 --test-size 300
+	$(BIN)/python -m train.encoder $(DEMO) --members 2 --steps 120
+	$(BIN)/python -m eval.benchmark $(DEMO) --limit 300 --max-new-tokens 32
+
+test: setup
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+pretrained: setup
+	$(BIN)/python -m extract.dump --run runs/chat --recipe chat --layers 17
+	$(BIN)/python -m train.encoder --run runs/chat
+	$(BIN)/python -m vsa_jax export --run runs/chat --out vsa_jax/pretrained --overwrite

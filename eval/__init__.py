@@ -1,0 +1,1 @@
+"""Scoring a trained block against the unaided model."""

@@ -1,0 +1,117 @@
+"""From outcomes to the figures in results.json."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from statistics import fmean
+from typing import Any, TypeVar
+
+from eval.methods import Outcome
+from eval.scoring import extract_answer, is_exact, percent, wilson_interval
+from vsa_jax.problems.rules import RULES, Problem
+
+Key = TypeVar("Key", str, int)
+Figures = dict[str, Any]
+
+CURVE_THRESHOLDS = (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
+
+
+def _groups(outcomes: Sequence[Outcome], key: Callable[[Outcome], Key]) -> dict[Key, list[Outcome]]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        groups[key(outcome)].append(outcome)
+    return dict(sorted(groups.items()))
+
+
+def _problem(outcome: Outcome) -> Problem:
+    assert outcome.example.problem is not None
+    return outcome.example.problem
+
+
+def _right(outcome: Outcome) -> bool:
+    return is_exact(outcome.reply or "", outcome.example.solution)
+
+
+def _length(outcome: Outcome) -> int:
+    problem = _problem(outcome)
+    return len(str(max(abs(problem.x), abs(problem.y))))
+
+
+def scores(outcomes: Sequence[Outcome]) -> Figures:
+    exact = [_right(outcome) for outcome in outcomes]
+    lenient = [extract_answer(o.reply or "") == o.example.solution for o in outcomes]
+    return {
+        "n": len(outcomes),
+        "score": percent(exact),
+        "score_interval": wilson_interval(exact),
+        "lenient_score": percent(lenient),
+        "lenient_interval": wilson_interval(lenient),
+        "first_token_score": percent([outcome.first_token_right for outcome in outcomes]),
+        "loss": fmean(outcome.loss for outcome in outcomes if outcome.loss is not None),
+        "fired": percent([outcome.fired for outcome in outcomes]),
+        "cut_off": sum(outcome.cut_off for outcome in outcomes),
+    }
+
+
+def by_rule(outcomes: Sequence[Outcome]) -> dict[str, Figures]:
+    groups = _groups(outcomes, lambda outcome: _problem(outcome).rule)
+    return {rule: scores(groups[rule]) for rule in RULES if rule in groups}
+
+
+def summary(outcomes: Sequence[Outcome], trained_rules: Collection[str]) -> Figures:
+    """Means over the trained rules, and scores by the longer operand's digits and by wording."""
+    trained = [figures for rule, figures in by_rule(outcomes).items() if rule in trained_rules]
+    means = ("score", "lenient_score", "first_token_score", "loss", "fired") if trained else ()
+    families = _groups(outcomes, lambda outcome: outcome.example.family)
+    return {
+        "trained_mean": {name: fmean(figures[name] for figures in trained) for name in means},
+        "overall": scores(outcomes),
+        "by_length": {
+            length: scores(group) for length, group in _groups(outcomes, _length).items()
+        },
+        "by_family": {family: scores(group) for family, group in families.items() if family},
+    }
+
+
+def _fires(outcomes: Sequence[Outcome]) -> Figures:
+    wrong = [outcome.fired and not _right(outcome) for outcome in outcomes]
+    return {
+        "n": len(outcomes),
+        "fired": sum(outcome.fired for outcome in outcomes),
+        "wrong": sum(wrong),
+        "wrong_interval": wilson_interval(wrong),
+    }
+
+
+def _would_be_right(outcomes: Sequence[Outcome], threshold: float) -> list[bool]:
+    """For each turn that would fire at this threshold, whether its solution is right."""
+    verdicts = []
+    for outcome in outcomes:
+        trace = outcome.trace
+        if trace.rule and trace.operands and (trace.confidence or 0) > threshold:
+            solution = Problem(trace.rule, *trace.operands).solution
+            if solution is not None:
+                verdicts.append(solution == outcome.example.solution)
+    return verdicts
+
+
+def gate(problems: Sequence[Outcome], negatives: Mapping[str, Sequence[Outcome]]) -> Figures:
+    """`wrong` counts the turns on which the gate opened and the reply was not right."""
+    curve = []
+    for threshold in CURVE_THRESHOLDS:
+        verdicts = _would_be_right(problems, threshold)
+        curve.append(
+            {
+                "threshold": threshold,
+                "coverage": 100 * len(verdicts) / len(problems),
+                "error": percent([not right for right in verdicts]),
+                "wrong_on_negatives": {
+                    name: 100 * _would_be_right(group, threshold).count(False) / len(group)
+                    for name, group in negatives.items()
+                },
+            }
+        )
+    sets = {}
+    for name, group in negatives.items():
+        kinds = _groups(group, lambda outcome: outcome.example.family)
+        sets[name] = _fires(group) | {"by_kind": {k: _fires(kind) for k, kind in kinds.items()}}
+    return {"problems": _fires(problems), "negatives": sets, "curve": curve}

@@ -1,0 +1,56 @@
+"""The questions that a benchmark asks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from vsa_jax.problems.examples import Example
+from vsa_jax.problems.paper_data import with_exemplars
+from vsa_jax.problems.splits import build_splits
+from vsa_jax.problems.tables import read_negatives, read_problems
+from vsa_jax.storage.run import Run
+
+BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "sets").glob("*.jsonl")}
+
+
+def load_problems(
+    run: Run, source: str | None, limit: int | None, exemplars: bool | None, seed: int
+) -> list[Example]:
+    """A file or a built-in set; by default the run's test split, in its own conversations."""
+    if source:
+        examples = _spread(read_problems(BUILT_IN.get(source, Path(source))), limit)
+        return _in_context(run, examples, exemplars, seed)
+    if run.cache.exists():
+        examples = _spread(run.examples("test"), limit)
+    else:
+        examples = _spread(build_splits(run.settings.data, test_only=True)["test"], limit)
+    return examples if exemplars is None else _in_context(run, examples, exemplars, seed)
+
+
+def load_negatives(
+    run: Run, source: str, limit: int | None, exemplars: bool | None, seed: int
+) -> list[Example]:
+    examples = _spread(read_negatives(BUILT_IN.get(source, Path(source))), limit)
+    return _in_context(run, examples, exemplars, seed)
+
+
+def _in_context(
+    run: Run, examples: Sequence[Example], exemplars: bool | None, seed: int
+) -> list[Example]:
+    if run.recipe.exemplars if exemplars is None else exemplars:
+        pool = run.settings.data.held_out_pool(len(examples))
+        return with_exemplars(examples, pool, Random(f"{seed}/benchmark"))
+    return [replace(example, context=()) for example in examples]
+
+
+def _spread(examples: list[Example], limit: int | None) -> list[Example]:
+    """At most `limit` examples, taken from each rule or kind in turn, in their own order."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for index, example in enumerate(examples):
+        group = example.problem.rule if example.problem else example.family
+        turns.append((seen[group], index))
+        seen[group] += 1
+    return [examples[index] for index in sorted(index for _, index in sorted(turns)[:limit])]

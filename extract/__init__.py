@@ -1,0 +1,1 @@
+"""The torch forward pass that fills a run's cache. Starts no JAX backend."""

@@ -1,0 +1,41 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from extract import dump
+from tests import tiny
+from train import encoder
+from vsa_jax.storage.model_files import find_model
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+SMALL = {"train_size": 400, "validation_size": 32, "test_size": 40, "dtype": "float32"}
+QUICK = {"steps": 30, "validate_every": 15, "dtype": "float32"}
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    tiny.save_model(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def files(model_folder):
+    return find_model(str(model_folder))
+
+
+@pytest.fixture(scope="session")
+def paper_run(model_folder, tmp_path_factory):
+    """Extracted and trained. Tests that change it take `run_copy`."""
+    run = tmp_path_factory.mktemp("paper")
+    dump.dump(dump.Options(str(run), str(model_folder), **SMALL))
+    encoder.train(encoder.Options(run=str(run), **QUICK))
+    return run
+
+
+@pytest.fixture
+def run_copy(paper_run, tmp_path):
+    return shutil.copytree(paper_run, tmp_path / "run")

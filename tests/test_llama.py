@@ -1,0 +1,167 @@
+import json
+import shutil
+
+import jax
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import LlamaForCausalLM
+from transformers.models.llama.modeling_flax_llama import FlaxLlamaDecoderLayer
+
+from extract.states import layer_states, load_model
+from tests import tiny
+from vsa_jax.errors import UserError
+from vsa_jax.llama import Continuation, generate, load_llama, port, prefill
+from vsa_jax.packing import pack
+from vsa_jax.problems.examples import Message
+from vsa_jax.storage.model_files import find_model
+
+
+def random_prompts(lengths, seed=0):
+    rng = np.random.default_rng(seed)
+    return [(0, 7, 8, *rng.integers(6, 1000, length).tolist()) for length in lengths]
+
+
+def greedy(llama, prompts, steps, stop_ids=()):
+    rows = list(generate(llama, prefill(llama, prompts), steps, stop_ids, {}))
+    return [[step[row] for step in rows if row in step] for row in range(len(prompts))]
+
+
+def largest_logit_error(llama, model, prompts, replies):
+    """Ours batched, padded and cached; torch's one whole sequence at a time."""
+    forced = Continuation.create(llama, prefill(llama, prompts), replies)
+    ours = np.asarray(forced.logits(llama, {}))
+    assert np.isfinite(ours).all()
+    with torch.no_grad():
+        theirs = [
+            model(torch.tensor([[*prompt, *reply]])).logits[0, len(prompt) - 1 : -1]
+            for prompt, reply in zip(prompts, replies, strict=True)
+        ]
+    return np.abs(ours[forced.real] - torch.cat(theirs).numpy()).max()
+
+
+@pytest.mark.parametrize("settings", [tiny.LLAMA_31, tiny.LLAMA_32], ids=["3.1", "3.2"])
+def test_logits_and_rope_match_torch(tmp_path, settings):
+    model = tiny.save_model(tmp_path, **settings)
+    llama = load_llama(find_model(str(tmp_path)))
+    np.testing.assert_allclose(llama.rope_frequencies, model.model.rotary_emb.inv_freq, rtol=1e-5)
+    prompts, replies = random_prompts([2, 40, 600]), random_prompts([5, 0, 9], seed=1)
+    assert largest_logit_error(llama, model, prompts, replies) < 1e-3
+
+
+@pytest.mark.hub
+def test_logits_match_torch_on_smollm2():
+    files = find_model("HuggingFaceTB/SmolLM2-135M-Instruct")
+    model = LlamaForCausalLM.from_pretrained(files.folder, dtype=torch.float32)
+    questions = ["What is 932 times 152 mod 1000?", "Hi", "Tell me about the moon. " * 30]
+    prompts = [files.prompter.prompt((Message("user", question),)).ids for question in questions]
+    replies = [files.prompter.answer(number).ids for number in (664, -1023, 7)]
+    error = largest_logit_error(load_llama(files), model, prompts, replies)
+    print(f"largest logit difference: {error:.1e}")
+    assert error < 1e-3
+
+
+def test_both_of_our_forward_passes_match_torch_at_every_layer(files):
+    model = LlamaForCausalLM.from_pretrained(files.folder)
+    prompts = random_prompts([1, 90, 30])
+    packed = pack(prompts, 64)
+    extracted = layer_states(load_model(files, "cpu", "float32"), packed, range(4))
+    flax = prefill(load_llama(files), prompts, keep=range(4)).states
+    for prompt, path in zip(prompts, packed.paths, strict=True):
+        with torch.no_grad():
+            alone = model(torch.tensor([prompt]), output_hidden_states=True).hidden_states
+        for layer in range(4):
+            np.testing.assert_allclose(extracted[layer][path], alone[layer][0], atol=1e-4)
+            np.testing.assert_allclose(flax[layer][path], alone[layer][0], atol=1e-4)
+
+
+def test_generation_matches_torch_while_the_cache_grows(files):
+    model = LlamaForCausalLM.from_pretrained(files.folder)
+    prompts = random_prompts([3, 100, 17])
+    for prompt, reply in zip(prompts, greedy(load_llama(files), prompts, 50), strict=True):
+        with torch.no_grad():
+            logits = model(torch.tensor([[*prompt, *reply]])).logits[0, len(prompt) - 1 : -1]
+        assert logits.argmax(-1).tolist() == reply
+
+
+def test_each_row_stops_on_any_stop_id(files):
+    llama, prompts = load_llama(files), random_prompts([4, 9, 6])
+    free = greedy(llama, prompts, 6)
+    stopped = greedy(llama, prompts, 6, {free[0][0], free[1][2], free[2][4]})
+    assert stopped == [free[0][:1], free[1][:3], free[2][:5]]
+
+
+def test_a_sequence_past_the_models_positions_is_refused(files):
+    llama = load_llama(files).replace(max_positions=20)
+    for length, steps in ((30, 1), (10, 15)):
+        with pytest.raises(UserError, match="holds 20"):
+            greedy(llama, random_prompts([length]), steps)
+
+
+def test_the_ports_layer_is_traced_once_for_many_lengths(files, monkeypatch):
+    calls, original = [], FlaxLlamaDecoderLayer.__call__
+
+    def counted(self, *args, **kwargs):
+        calls.append(type(self))
+        return original(self, *args, **kwargs)
+
+    monkeypatch.setattr(FlaxLlamaDecoderLayer, "__call__", counted)
+    port.run_block.clear_cache()
+    llama = load_llama(files)
+    for length in range(17, 32):
+        prefill(llama, random_prompts([length] * (1 + length % 2)))
+    assert calls == [FlaxLlamaDecoderLayer]
+
+
+def test_three_shards_and_a_stray_equal_the_single_file(files, tmp_path):
+    tiny.save_model(tmp_path, shard_size="650KB")
+    stray = {"model.norm.weight": torch.zeros(64)}
+    save_file(stray, tmp_path / "model-00009-of-00009.safetensors")
+    sharded = find_model(str(tmp_path))
+    assert len(sharded.shards()) >= 3
+    assert jax.tree.all(jax.tree.map(np.array_equal, load_llama(sharded), load_llama(files)))
+    assert sharded.identity.fingerprints == files.identity.fingerprints
+
+
+def test_tied_heads_load_either_way_and_a_missing_head_is_an_error(tmp_path):
+    tiny.save_model(tmp_path, **tiny.LLAMA_32)
+    path = tmp_path / "model.safetensors"
+    tensors = load_file(path)
+    embeddings = tensors["model.embed_tokens.weight"].clone()
+    assert "lm_head.weight" not in tensors
+    np.testing.assert_array_equal(load_llama(find_model(str(tmp_path))).head, embeddings)
+    tiny.edit_json(tmp_path / "config.json", tie_word_embeddings=False)
+    with pytest.raises(UserError, match="lm_head"):
+        load_llama(find_model(str(tmp_path)))
+    tiny.edit_json(tmp_path / "config.json", tie_word_embeddings=True)
+    save_file({k: v.clone() for k, v in tensors.items()} | {"lm_head.weight": embeddings}, path)
+    np.testing.assert_array_equal(load_llama(find_model(str(tmp_path))).head, embeddings)
+
+
+def test_transformers_5s_rope_layout(files, tmp_path):
+    folder = shutil.copytree(files.folder, tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    config["rope_parameters"] = config.pop("rope_scaling") | {"rope_theta": config.pop("rope_theta")}
+    (folder / "config.json").write_text(json.dumps(config))
+    moved = find_model(str(folder))
+    expected = LlamaForCausalLM.from_pretrained(files.folder).model.rotary_emb.inv_freq
+    assert moved.config.rope_theta == 500_000
+    np.testing.assert_allclose(load_llama(moved).rope_frequencies, expected, rtol=1e-5)
+    np.testing.assert_array_equal(load_model(moved, "cpu", "float32").rotary_emb.inv_freq, expected)
+
+
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [
+        ({"head_dim": 32}, "head_dim"),
+        ({"mlp_bias": True}, "mlp_bias"),
+        ({"rope_scaling": {"rope_type": "yarn", "factor": 2.0}}, "yarn"),
+        ({"model_type": "gpt2"}, "not a LLaMA"),
+    ],
+)
+def test_a_config_that_the_port_would_ignore_is_refused_by_name(files, tmp_path, changes, name):
+    shutil.copy(files.folder / "config.json", tmp_path)
+    tiny.edit_json(tmp_path / "config.json", **changes)
+    with pytest.raises(UserError, match=name):
+        find_model(str(tmp_path))

@@ -1,0 +1,113 @@
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import h5py
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from extract import dump
+from tests import tiny
+from tests.commands import python
+from tests.conftest import SMALL
+from vsa_jax.errors import UserError
+from vsa_jax.storage import checkpoint
+from vsa_jax.storage.cache import STATES_FILE, Cache, SplitWriter, create_cache
+from vsa_jax.storage.model_files import find_model, reopen_model
+from vsa_jax.storage.run import Run
+
+
+def test_70000_survives_bfloat16(run_copy):
+    run = Run(run_copy)
+    with create_cache(run.cache / STATES_FILE, run.settings.model, "bfloat16", np.ones(1)) as file:
+        writer = SplitWriter(file, "train", run.examples("train")[:2], width=1)
+        writer.write_last(0, [1, 0], np.array([[70_000], [-2]], np.float32))
+    np.testing.assert_allclose(Cache(run).last("train", 0), [[-2], [70_000]], rtol=2**-8)
+
+
+def test_layers_are_separate_and_two_processes_read_at_once(paper_run):
+    cache = Cache(Run(paper_run))
+    assert cache.file["train/last/2"].chunks is None
+    code = "from vsa_jax.storage.cache import *; print(Cache(Run(%r)).last('train', 2)[7, 0])"
+    assert np.float32(python("-c", code % str(paper_run)).stdout) == cache.last("train", 2)[7, 0]
+
+
+def test_a_killed_extraction_finishes_with_the_same_data(model_folder, paper_run, tmp_path):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
+    command = ["-m", "extract.dump", f"--run={tmp_path}", f"--model={model_folder}", *flags]
+    with subprocess.Popen([sys.executable, *command, "--batch-size=1"]) as process:
+        while process.poll() is None and not (tmp_path / "cache.partial" / STATES_FILE).exists():
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert not (tmp_path / "cache").exists()
+    dump.dump(dump.Options(str(tmp_path), str(model_folder), **SMALL))
+    np.testing.assert_array_equal(*(Cache(Run(r)).last("train", 3) for r in (tmp_path, paper_run)))
+
+
+@pytest.mark.parametrize("part", ["weights", "tokenizer", "prompt format", "config"])
+def test_a_changed_model_is_refused(model_folder, tmp_path, part):
+    folder = shutil.copytree(model_folder, tmp_path / "model")
+    identity = find_model(str(folder)).identity
+    assert reopen_model(identity).identity == identity
+    if part == "weights":
+        tiny.save_model(folder, seed=1)
+    elif part == "tokenizer":
+        words = tiny.tokenizer()
+        words.add_tokens(["new"])
+        words.add_tokens(["newer-still"])
+        words.save_pretrained(folder)
+    elif part == "config":
+        tiny.edit_json(folder / "config.json", rope_theta=10_000)
+    else:
+        (folder / "chat_template.jinja").write_text(tiny.TEMPLATE.replace("Today", "Date"))
+    with pytest.raises(UserError, match=part):
+        reopen_model(identity)
+
+
+def test_a_foreign_newer_or_truncated_cache_is_named(run_copy):
+    run = Run(run_copy)
+    path = run.cache / STATES_FILE
+    with h5py.File(path, "r+") as file:
+        file.attrs["model"] = '{"name": "other", "fingerprints": {}}'
+    with pytest.raises(UserError, match="another model"):
+        Cache(run)
+    with h5py.File(shutil.copy(path, run_copy / "copy"), "r+") as file:
+        file.attrs["format_version"] = 2
+    (run_copy / "copy").replace(path)
+    with pytest.raises(UserError, match="format version 2"):
+        Cache(run)
+    (run_copy / "copy").write_bytes(path.read_bytes()[:5000])
+    (run_copy / "copy").replace(path)
+    with pytest.raises(UserError, match="truncated"):
+        Cache(run)
+
+
+def test_a_checkpoint_from_two_devices_loads_on_one_by_a_relative_path(tmp_path, monkeypatch):
+    code = """
+import jax, jax.numpy as jnp
+from pathlib import Path
+from vsa_jax.storage.checkpoint import save_checkpoint
+jax.config.update("jax_num_cpu_devices", 2)
+mesh = jax.make_mesh((2,), ("x",), devices=jax.devices("cpu"))
+array = jax.device_put(jnp.arange(4.0), jax.NamedSharding(mesh, jax.P("x")))
+save_checkpoint(Path("runs/a"), {"array": array}, {"devices": len(array.devices())})
+"""
+    python("-c", code, cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    arrays, record = checkpoint.load_checkpoint(checkpoint.Path("runs/a"))
+    assert (arrays["array"].tolist(), record) == ([0, 1, 2, 3], {"devices": 2})
+
+
+def test_a_failed_save_is_an_error_and_keeps_the_old_checkpoint(tmp_path, monkeypatch):
+    def disk_full(*args):
+        raise OSError("No space left on device")
+
+    checkpoint.save_checkpoint(tmp_path / "a", {"array": jnp.ones(1)}, {})
+    monkeypatch.setattr(checkpoint.orbax, "save", disk_full)
+    with pytest.raises(UserError, match="No space"):
+        checkpoint.save_checkpoint(tmp_path / "a", {"array": jnp.zeros(1)}, {})
+    assert checkpoint.load_checkpoint(tmp_path / "a")[0]["array"].tolist() == [1]

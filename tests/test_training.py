@@ -1,0 +1,60 @@
+import json
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from extract import dump
+from tests.conftest import SMALL
+from train import encoder
+from train.parity import check_parity
+from train.regression import fit_adam, fit_ridge, rmse
+from vsa_jax.errors import UserError
+from vsa_jax.llama import load_llama
+from vsa_jax.storage.cache import Cache
+from vsa_jax.storage.run import Run
+
+
+def test_ridge_and_adam_reach_least_squares():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(5, [1, 10, 0.1, 0], size=(2048, 4))
+    targets = (inputs - 5) @ (rng.normal(size=(4, 2)) * [[0.2], [0.02], [2], [1]])
+    targets += rng.normal(3, 0.05, size=targets.shape)
+    best = np.sqrt(np.mean((inputs @ np.linalg.lstsq(inputs, targets)[0] - targets) ** 2))
+    pairs = jnp.asarray(inputs), jnp.asarray(targets)
+    assert rmse(fit_ridge(pairs, pairs), pairs) == pytest.approx(best, rel=1e-3)
+    assert rmse(fit_adam(pairs, epochs=200, seed=0), pairs) == pytest.approx(best, rel=1e-2)
+
+
+def test_the_read_layer_is_the_best_on_validation(paper_run):
+    record = json.loads((paper_run / "encoder/record.json").read_text())
+    layers = record["layers"]
+    assert list(layers) == ["0", "1", "2", "3"]
+    assert layers[str(record["layer"])]["score"] == max(row["score"] for row in layers.values())
+    # At layer 0 the last token is the same in every prompt.
+    assert layers["0"]["encoder_rmse"] > layers["2"]["encoder_rmse"]
+
+
+def test_parity_passes_bfloat16_and_stops_a_wrong_model(files, tmp_path):
+    sizes = SMALL | {"train_size": 8, "dtype": "bfloat16"}
+    dump.dump(dump.Options(str(tmp_path), files.name, **sizes))
+    run, llama = Run(tmp_path), load_llama(files)
+    cache = Cache(run)
+    assert cache.dtype == "bfloat16"
+    for healthy in (llama, load_llama(files, "bfloat16")):
+        check_parity(run, cache, healthy, files.prompter)
+    base_10000 = llama.replace(rope_frequencies=10_000 ** -(jnp.arange(8) / 8))
+    with pytest.raises(UserError, match="RoPE"):
+        check_parity(run, cache, base_10000, files.prompter)
+    with pytest.raises(UserError, match="At layer 1"):
+        check_parity(run, cache, llama.replace(blocks=llama.blocks[::-1]), files.prompter)
+
+
+def test_the_papers_own_flags(files, tmp_path):
+    sizes = SMALL | {"train_size": 64, "exemplar_pool": 0, "layers": "2"}
+    dump.dump(dump.Options(str(tmp_path), files.name, **sizes))
+    flags = {"fit": "adam", "epochs": 3, "single_edit": True, "full_epoch": True, "accumulate": 2}
+    encoder.train(encoder.Options(run=str(tmp_path), read_layer=2, dtype="float32", **flags))
+    first, last = json.loads((tmp_path / "decoders/default/record.json").read_text())["curve"]
+    assert last["step"] == 64 / (16 * 2)
+    assert last["validation_loss"] < first["validation_loss"]

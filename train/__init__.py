@@ -1,0 +1,1 @@
+"""Fitting the encoder and decoder, and fine-tuning through the frozen model."""

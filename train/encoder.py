@@ -1,0 +1,119 @@
+"""`python -m train.encoder`: all the training. The encoder, the decoder, then the fine-tune."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rich.table import Table
+
+from train.finetune import DecoderOptions, decoder_settings, train_decoder
+from train.linear_stage import Fit, LinearFitter, LinearStage
+from train.stage import Workspace, command_line, is_finished
+from train.turn_stage import TurnStage
+from vsa_jax.algebra.codebook import Codebook
+from vsa_jax.block.reader import Reader
+from vsa_jax.block.stored import save_reader
+from vsa_jax.console import log, run_command, stderr, track
+from vsa_jax.errors import UserError, require_positive
+from vsa_jax.storage.files import remove
+from vsa_jax.storage.run import DEFAULT_VARIANT, Run
+
+LINEAR_EPOCHS = 1000
+TURN_EPOCHS = 6
+
+
+@dataclass(frozen=True)
+class Options(DecoderOptions):
+    """Train the encoder and the decoder, then fine-tune the decoder through the frozen model."""
+
+    read_layer: int | None = None
+    """Default: the cached layer that reads validation best."""
+    fit: Fit = "ridge"
+    """How `paper` fits its linear maps: in closed form, or by Adam on the RMSE."""
+    epochs: int | None = None
+    """Default: 1,000 for --fit adam, and 6 for the `chat` encoder."""
+    members: int = 4
+    """Networks in the `chat` encoder's ensemble."""
+    without_kinds: str = ""
+    """Kinds of near miss to keep from the `chat` encoder, to test its gate on them."""
+
+
+def train(options: Options) -> None:
+    run = Run(options.run)
+    run.require_writable()
+    require_positive(epochs=options.epochs, members=options.members)
+    workspace = Workspace(run, options.device, options.dtype)
+    layers = _candidate_layers(options, workspace)
+    settings = {
+        "read_layer": options.read_layer,
+        "fit": options.fit,
+        "epochs": options.epochs or (TURN_EPOCHS if run.recipe.reads_turn else LINEAR_EPOCHS),
+        "members": options.members,
+        "without_kinds": sorted(set(options.without_kinds.split(",")) - {""}),
+        "seed": options.seed,
+    }
+    if not options.overwrite and is_finished(
+        run.encoder, settings, "Pass --overwrite to replace it."
+    ):
+        log(f"{run.name} already holds this encoder.")
+    else:
+        _train_encoder(workspace, layers, settings)
+    train_decoder(workspace, options, DEFAULT_VARIANT)
+    log(f"Next: python -m eval.benchmark --run {run.name}")
+
+
+def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
+    run = workspace.run
+    layers = list(run.settings.token_layers if run.recipe.reads_turn else run.settings.layers)
+    if options.read_layer is not None:
+        if options.read_layer not in layers:
+            raise UserError(
+                f"--read-layer {options.read_layer} is not cached. Choose from {layers}."
+            )
+        layers = [options.read_layer]
+    lowest_write = decoder_settings(options, workspace, layers[0])["write_layers"][0]
+    return [layer for layer in layers if layer <= lowest_write or not options.write_layers]
+
+
+def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, Any]) -> None:
+    run, seed, epochs = workspace.run, settings["seed"], settings["epochs"]
+    _ = workspace.llama  # checks the model against the cache before any long work
+    codebook = Codebook.create(run.settings.data.trained_rules, run.recipe.places, seed)
+    fit: Callable[[int], tuple[Reader, dict[str, float]]]
+    if run.recipe.reads_turn:
+        members, without_kinds = settings["members"], settings["without_kinds"]
+        fit = TurnStage(run, workspace.cache, codebook, epochs, members, seed, without_kinds).fit
+    else:
+        fitter = LinearFitter.create(workspace.cache, codebook, settings["fit"], epochs, seed)
+        fit = LinearStage(run, codebook, fitter).fit
+
+    best, figures = None, {}
+    for layer in layers if run.recipe.reads_turn else track(layers, "Fitting layers", len(layers)):
+        reader, figures[layer] = fit(layer)
+        if best is None or figures[layer]["score"] > figures[best.layer]["score"]:
+            best = reader
+    assert best is not None
+    _show(figures, best.layer)
+    remove(run.decoders)  # they belong to the old codebook and read layer
+    save_reader(run, best, {"command": command_line(), "settings": settings, "layers": figures})
+
+
+def _show(figures: dict[int, dict[str, float]], chosen: int) -> None:
+    columns = [
+        name.replace("_", "\n") + ("" if "rmse" in name else " %") for name in figures[chosen]
+    ]
+    table = Table("layer", *columns, title="On validation", caption=f"Reading layer {chosen}")
+    for layer, row in figures.items():
+        cells = (
+            f"{value:.4f}" if "rmse" in name else f"{value:.1f}" for name, value in row.items()
+        )
+        table.add_row(str(layer), *cells, style="bold" if layer == chosen else None)
+    stderr.print(table)
+
+
+def main() -> None:
+    run_command(train, Options)
+
+
+if __name__ == "__main__":
+    main()

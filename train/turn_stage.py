@@ -1,0 +1,164 @@
+"""Trains the turn encoder's ensemble on the cached states of each turn's tokens."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+
+from vsa_jax.algebra.codebook import Codebook
+from vsa_jax.block.gate import MAX_TURN_TOKENS, Trace, decide
+from vsa_jax.block.reader import Reader, Turn, pad_turns
+from vsa_jax.block.tagger import Member, Tags
+from vsa_jax.block.turn_encoder import TurnEncoder, log_no_objection, rms_normalise
+from vsa_jax.console import track
+from vsa_jax.errors import UserError
+from vsa_jax.problems.examples import Example
+from vsa_jax.problems.token_labels import UNLABELLED
+from vsa_jax.storage.cache import Cache
+from vsa_jax.storage.run import Run
+
+BATCH = 64
+# Rows are sorted by length within so many batches, which saves most of the padding.
+BATCHES_PER_WINDOW = 32
+LEARNING_RATE = 3e-3
+WEIGHT_DECAY = 0.05
+STATISTICS_SAMPLE = 1000
+
+
+class Batch(NamedTuple):
+    states: Float[Array, "row token width"]
+    lengths: Int[Array, " row"]
+    token_labels: Int[Array, "row token label"]
+    classes: Int[Array, " row"]
+
+
+def turn_class(example: Example, rules: Sequence[str]) -> int:
+    """The index into `Tags.rules`."""
+    if not (example.problem and example.spans):
+        return 2 * len(rules)
+    x_span, y_span = example.spans
+    return rules.index(example.problem.rule) + len(rules) * (y_span < x_span)
+
+
+def tagging_loss(tags: Tags, batch: Batch) -> Float[Array, ""]:
+    cross_entropy = optax.softmax_cross_entropy_with_integer_labels
+    labels = batch.token_labels
+    known, labels = labels != UNLABELLED, jnp.maximum(labels, 0)
+    roles = jnp.sum(cross_entropy(tags.roles, labels[..., 0]), 1, where=known[..., 0])
+    digits = jnp.sum(cross_entropy(tags.digits, labels[..., 1:]), (1, 2), where=known[..., 1:])
+    plain = log_no_objection(tags) - 1e-7
+    is_problem = batch.classes < tags.rules.shape[-1] - 1
+    veto = -jnp.where(is_problem, plain, jnp.log(-jnp.expm1(plain)))
+    return jnp.mean(cross_entropy(tags.rules, batch.classes) + veto + 0.5 * roles + 0.25 * digits)
+
+
+def _optimiser(steps: int) -> optax.GradientTransformation:
+    schedule = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, steps // 20, steps)
+    return optax.chain(
+        optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=WEIGHT_DECAY)
+    )
+
+
+@partial(jax.jit, static_argnames=("rules", "steps"))
+def _update(
+    member: PyTree, state: optax.OptState, batch: Batch, key: PRNGKeyArray, rules: int, steps: int
+) -> tuple[PyTree, optax.OptState]:
+    def loss(member: PyTree) -> Float[Array, ""]:
+        network = Member(rules, training=True)
+        tags: Any = network.apply(member, batch.states, batch.lengths, rngs={"dropout": key})
+        return tagging_loss(tags, batch)
+
+    updates, state = _optimiser(steps).update(jax.grad(loss)(member), state, member)
+    return optax.apply_updates(member, updates), state
+
+
+class TurnStage:
+    def __init__(
+        self,
+        run: Run,
+        cache: Cache,
+        codebook: Codebook,
+        epochs: int,
+        members: int,
+        seed: int,
+        without_kinds: Sequence[str],
+    ) -> None:
+        self.run, self.cache, self.codebook = run, cache, codebook
+        self.epochs, self.members, self.seed = epochs, members, seed
+        self.labels = cache.token_labels("train")
+        examples = run.examples("train")
+        kinds = sorted({example.family for example in examples if not example.problem})
+        if unknown := [kind for kind in without_kinds if kind not in kinds]:
+            raise UserError(f"--without-kinds: {unknown[0]!r} is not one of {', '.join(kinds)}.")
+        kept = np.array([example.family not in without_kinds for example in examples])
+        self.classes = np.array([turn_class(example, codebook.rules) for example in examples])
+        self.lengths = np.array([len(labels) for labels in self.labels])
+        self.rows = np.flatnonzero(kept & (self.lengths <= MAX_TURN_TOKENS))
+
+    def fit(self, layer: int) -> tuple[Reader, dict[str, float]]:
+        """The layer's reader, and its figures on validation."""
+        reader = Reader(self.codebook, self._train(layer), layer)
+        return reader, self._validate(reader)
+
+    def _turns(self, split: str, layer: int, rows: Sequence[int]) -> list[Turn]:
+        return [self.cache.turn(split, layer, row) for row in rows]
+
+    def _train(self, layer: int) -> TurnEncoder:
+        turns = self._turns("train", layer, self.rows[:STATISTICS_SAMPLE].tolist())
+        sample = rms_normalise(jnp.asarray(np.concatenate(turns)))
+        encoder = TurnEncoder(sample.mean(0), sample.std(0) + 1e-4, {})
+        standardise = jax.jit(TurnEncoder.standardise)
+
+        rules, key = len(self.codebook.rules), jax.random.key(self.seed)
+        steps = self.epochs * math.ceil(len(self.rows) / BATCH)
+        create = jax.jit(Member(rules, training=False).init)
+        members = [create(k, *pad_turns(turns[:1], 1)) for k in jax.random.split(key, self.members)]
+        states = [_optimiser(steps).init(member) for member in members]
+        for step, rows in enumerate(track(self._order(), f"Training on layer {layer}", steps)):
+            batch = self._batch(layer, rows)
+            batch = batch._replace(states=standardise(encoder, batch.states))
+            jax.block_until_ready(members)  # or batches would queue up in memory
+            for n, dropout in enumerate(
+                jax.random.split(jax.random.fold_in(key, step), len(members))
+            ):
+                members[n], states[n] = _update(members[n], states[n], batch, dropout, rules, steps)
+        return encoder.replace(members={f"member_{n}": m for n, m in enumerate(members)})
+
+    def _order(self) -> Iterator[list[int]]:
+        rng, window = np.random.default_rng(self.seed), BATCH * BATCHES_PER_WINDOW
+        for _ in range(self.epochs):
+            shuffled, batches = rng.permutation(self.rows).tolist(), []
+            for start in range(0, len(shuffled), window):
+                rows = sorted(shuffled[start : start + window], key=self.lengths.__getitem__)
+                batches += [rows[first : first + BATCH] for first in range(0, len(rows), BATCH)]
+            yield from (batches[index] for index in rng.permutation(len(batches)))
+
+    def _batch(self, layer: int, rows: list[int]) -> Batch:
+        rows = np.resize(rows, BATCH).tolist()
+        states, lengths = pad_turns(self._turns("train", layer, rows), BATCH)
+        labels = np.full((*states.shape[:2], self.labels[0].shape[1]), UNLABELLED, np.int32)
+        for padded, row in zip(labels, rows, strict=True):
+            padded[: self.lengths[row]] = self.labels[row]
+        return Batch(states, lengths, jnp.asarray(labels), jnp.asarray(self.classes[rows]))
+
+    def _validate(self, reader: Reader) -> dict[str, float]:
+        examples = self.run.examples("validation")
+        traces: list[Trace] = []
+        for start in range(0, len(examples), BATCH):
+            rows = range(len(examples))[start : start + BATCH]
+            turns = self._turns("validation", reader.layer, rows)
+            traces += decide(reader, turns, self.run.recipe.threshold)
+        pairs = list(zip(examples, traces, strict=True))
+        outcomes = {
+            "solved": [t.solution == e.solution for e, t in pairs if e.problem],
+            "wrong_fires": [t.solution != e.solution for e, t in pairs if e.problem and t.fired],
+            "false_fires": [t.fired for e, t in pairs if not e.problem],
+            "score": [t.solution == e.solution for e, t in pairs],
+        }
+        return {name: 100 * sum(hits) / max(1, len(hits)) for name, hits in outcomes.items()}

@@ -1,0 +1,16 @@
+"""Exact, rule-based reasoning inside a frozen LLaMA's forward pass."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vsa_jax.lm import NeurosymbolicLM, Reply, Trace, UserError
+
+__all__ = ["NeurosymbolicLM", "Reply", "Trace", "UserError"]
+
+
+def __getattr__(name: str) -> object:
+    # Lazy, so that the modules that need no JAX import none.
+    if name in __all__:
+        return getattr(import_module("vsa_jax.lm"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

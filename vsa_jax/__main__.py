@@ -1,0 +1,34 @@
+"""`python -m vsa_jax COMMAND`."""
+
+import os
+import re
+import sys
+
+from vsa_jax import ask, export
+from vsa_jax.console import run_command
+
+USAGE = """usage: python -m vsa_jax COMMAND [--help]
+
+  ask      answer a question, a file of questions, or a chat
+  export   copy a trained block without its cache"""
+
+
+def main() -> None:
+    # transformers would import torch, which takes seconds and is not used here.
+    os.environ.setdefault("USE_TORCH", "0")
+    command, *arguments = sys.argv[1:] or [""]
+    name = f"python -m vsa_jax {command}"
+    if command == "ask":
+        # A question such as "-5*3" is no flag. The space is stripped again.
+        arguments = [f" {a}" if re.match(r"-[\d(]", a) else a for a in arguments]
+        run_command(ask.ask, ask.Options, arguments, name)
+    elif command == "export":
+        run_command(export.export, export.Options, arguments, name)
+    elif command in ("-h", "--help"):
+        print(USAGE)
+    else:
+        sys.exit(USAGE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The neurosymbolic block: read (encoders), solve (gate) and write (decoder)."""

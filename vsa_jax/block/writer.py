@@ -1,0 +1,77 @@
+"""The write step: decode the solution vector, and mix it into the residual stream."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jaxtyping import Array, Bool, Float, Int
+
+from vsa_jax.algebra.codebook import Codebook
+from vsa_jax.block.answer_code import piece_codes, solution_vectors
+from vsa_jax.block.turn_encoder import rms_normalise
+from vsa_jax.llama import Edit
+from vsa_jax.problems.prompts import END, Answer
+from vsa_jax.recipes import AnswerCode
+
+Mix = float | Literal["rms"]
+
+
+class Decoder(struct.PyTreeNode):
+    """A linear map in units of the residual stream's RMS, so one learning rate suits any model."""
+
+    kernel: Float[Array, "dim width"]
+    bias: Float[Array, " width"]
+    gains: Float[Array, " width"]
+    """Used by RMS-norm mixing alone."""
+    scale: Float[Array, ""]
+
+
+@partial(jax.jit, static_argnames="mix")
+def write(
+    decoder: Decoder,
+    states: Float[Array, "token width"],
+    solutions: Float[Array, "token dim"],
+    active: Bool[np.ndarray | Array, " token"],
+    mix: Mix = 0.5,
+) -> Float[Array, "token width"]:
+    """`mix * decoded + (1 - mix) * state` where active; elsewhere the state, bit for bit."""
+    scale = jax.lax.stop_gradient(decoder.scale)
+    decoded = scale * (solutions @ decoder.kernel + decoder.bias)
+    if isinstance(mix, str):
+        mixed = scale * decoder.gains * rms_normalise(states + decoded)
+    else:
+        mixed = mix * decoded + (1 - mix) * states
+    return jnp.where(active[:, None], mixed, states)
+
+
+class Writer(struct.PyTreeNode):
+    decoders: dict[int, Decoder]
+    """By write layer."""
+    code: AnswerCode = struct.field(pytree_node=False)
+    mix: Mix = struct.field(pytree_node=False)
+    single_edit: bool = struct.field(pytree_node=False)
+    """Edit the prompt's last token alone, as the paper does."""
+
+    def edit(self, codebook: Codebook, answers: Sequence[Answer | None]) -> Edit:
+        """Write each row's answer, a piece at each position. Rows with None are left alone."""
+        plans = [a.pieces[: 1 if self.single_edit else None] if a else () for a in answers]
+
+        def apply(
+            decoder: Decoder,
+            states: Float[Array, "token width"],
+            rows: Int[np.ndarray, " token"],
+            steps: Int[np.ndarray, " token"],
+        ) -> Float[Array, "token width"]:
+            due = [plans[row][step : step + 1] for row, step in zip(rows, steps, strict=True)]
+            if not any(due):
+                return states
+            codes = piece_codes([piece[0] if piece else END for piece in due])
+            active = np.array([bool(piece) for piece in due])
+            solutions = solution_vectors(codebook, self.code, codes)
+            return write(decoder, states, solutions, active, self.mix)
+
+        return {layer: partial(apply, decoder) for layer, decoder in self.decoders.items()}

@@ -1,0 +1,7 @@
+"""transformers' Flax LLaMA, repaired: weights, forward pass, KV cache and generation."""
+
+from vsa_jax.llama.decoding import Continuation, Edit, Prefill, generate, prefill
+from vsa_jax.llama.model import Llama
+from vsa_jax.llama.weights import load_llama
+
+__all__ = ["Continuation", "Edit", "Llama", "Prefill", "generate", "load_llama", "prefill"]

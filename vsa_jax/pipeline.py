@@ -1,0 +1,80 @@
+"""The model with its block: the steps that `NeurosymbolicLM` and the benchmark share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from vsa_jax.backend import start_llama
+from vsa_jax.block.gate import Trace, decide
+from vsa_jax.block.reader import Reader
+from vsa_jax.block.stored import load_reader
+from vsa_jax.block.writer import Writer
+from vsa_jax.errors import UserError
+from vsa_jax.hardware import Device, Dtype
+from vsa_jax.llama import Edit, Llama, Prefill, generate, prefill
+from vsa_jax.packing import plan_batches
+from vsa_jax.problems.prompts import Prompt, Prompter
+from vsa_jax.storage.model_files import reopen_model
+from vsa_jax.storage.run import Run
+
+# Bounds a batch's KV cache, whatever the prompts' lengths.
+SLOTS_PER_ROW = 40
+
+
+def plan(prompts: Sequence[Prompt], batch_size: int) -> list[list[int]]:
+    return plan_batches([prompt.ids for prompt in prompts], batch_size, batch_size * SLOTS_PER_ROW)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    llama: Llama
+    prompter: Prompter
+    reader: Reader
+    threshold: float
+
+    @classmethod
+    def load(
+        cls, run: Run, threshold: float | None, device: Device, dtype: Dtype, batched: bool = True
+    ) -> "Pipeline":
+        """`threshold` defaults to the recipe's."""
+        threshold = run.recipe.threshold if threshold is None else threshold
+        if not threshold >= 0:
+            raise UserError(f"--threshold must be 0 or more, not {threshold}.")
+        run.require(run.encoder, "train.encoder")
+        files = reopen_model(run.settings.model)
+        llama = start_llama(files, device, dtype, batched)
+        return cls(llama, files.prompter, load_reader(run), threshold)
+
+    def prefill(self, prompts: Sequence[Prompt], read_only: bool = False) -> Prefill:
+        layer = self.reader.layer
+        ids = [prompt.ids for prompt in prompts]
+        return prefill(self.llama, ids, keep=[layer], stop=layer if read_only else None)
+
+    def read(self, prompts: Sequence[Prompt], prefilled: Prefill) -> list[Trace]:
+        """Nothing of the prompts is used but where each one's last turn starts."""
+        states = prefilled.states[self.reader.layer]
+        turns = [
+            states[path[prompt.turn_start :]]
+            for prompt, path in zip(prompts, prefilled.paths, strict=True)
+        ]
+        return decide(self.reader, turns, self.threshold)
+
+    def edit(self, writer: Writer, solutions: Sequence[int | None]) -> Edit:
+        answers = [None if s is None else self.prompter.answer(s) for s in solutions]
+        return writer.edit(self.reader.codebook, answers)
+
+    def reply(
+        self,
+        prefilled: Prefill,
+        edit: Edit,
+        max_new_tokens: int,
+        on_token: Callable[[list[int]], None] | None = None,
+    ) -> list[list[int]]:
+        """Each row's greedy tokens, with the stop token if it came."""
+        replies: dict[int, list[int]] = defaultdict(list)
+        for step in generate(self.llama, prefilled, max_new_tokens, self.prompter.stop_ids, edit):
+            for row, token in step.items():
+                replies[row].append(token)
+                if on_token:
+                    on_token(replies[row])
+        return list(replies.values())

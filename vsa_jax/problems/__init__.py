@@ -1,0 +1,1 @@
+"""Rules, phrasings, data sets and prompts. Imports neither JAX nor torch."""

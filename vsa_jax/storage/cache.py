@@ -1,0 +1,106 @@
+"""The HDF5 cache of hidden states. docs/formats.md gives its layout."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import h5py
+import ml_dtypes
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from vsa_jax.errors import UserError
+from vsa_jax.problems.examples import Example
+from vsa_jax.storage.files import FORMAT_VERSION, check_version
+from vsa_jax.storage.model_files import ModelIdentity
+from vsa_jax.storage.run import Run
+
+STATES_FILE = "states.h5"
+
+
+def create_cache(
+    path: Path, model: ModelIdentity, dtype: str, rope_frequencies: Float[np.ndarray, " pair"]
+) -> h5py.File:
+    file = h5py.File(path, "w", locking=False)
+    file.attrs.update(format_version=FORMAT_VERSION, model=json.dumps(asdict(model)), dtype=dtype)
+    file["rope_frequencies"] = rope_frequencies
+    return file
+
+
+class SplitWriter:
+    """One contiguous dataset a layer, so that a layer is read without the others."""
+
+    def __init__(self, file: h5py.File, split: str, examples: Sequence[Example], width: int) -> None:
+        self.group = file.create_group(split)
+        self.rows, self.width = len(examples), width
+        # HDF5 has no bfloat16, and float16 overflows on these states: keep the raw bits.
+        self.stored_dtype = np.uint16 if file.attrs["dtype"] == "bfloat16" else np.float32
+        problems = [example.problem for example in examples]
+        self.group["rule"] = np.array([p.rule if p else "" for p in problems], "S")
+        self.group["operands"] = np.array([(p.x, p.y) if p else (0, 0) for p in problems], "S")
+
+    def write_token_labels(self, labels: Sequence[Int[np.ndarray, "_ label"]]) -> None:
+        self.token_offsets = np.cumsum([0, *map(len, labels)])
+        self.group["token_offsets"] = self.token_offsets
+        self.group["token_labels"] = np.concatenate(labels)
+
+    def write_last(
+        self, layer: int, rows: Sequence[int], states: Float[np.ndarray, "row width"]
+    ) -> None:
+        order = np.argsort(rows)
+        self._dataset(f"last/{layer}", self.rows)[np.sort(rows)] = self._stored(states[order])
+
+    def write_turn(self, layer: int, row: int, states: Float[np.ndarray, "token width"]) -> None:
+        start, stop = self.token_offsets[row : row + 2]
+        self._dataset(f"tokens/{layer}", self.token_offsets[-1])[start:stop] = self._stored(states)
+
+    def _dataset(self, name: str, length: int) -> h5py.Dataset:
+        return self.group.require_dataset(name, (int(length), self.width), self.stored_dtype)
+
+    def _stored(self, states: Float[np.ndarray, "row width"]) -> Shaped[np.ndarray, "row width"]:
+        if self.stored_dtype == np.uint16:
+            return states.astype(ml_dtypes.bfloat16).view(np.uint16)
+        return states
+
+
+class Cache:
+    """Reads a run's states as float32. Takes no lock, so that readers can share the file."""
+
+    def __init__(self, run: Run) -> None:
+        model = run.settings.model
+        path = run.require(run.cache / STATES_FILE, "extract.dump")
+        again = f"Run `python -m extract.dump --run {run.name} --overwrite`."
+        try:
+            self.file = h5py.File(path, "r", locking=False)
+        except OSError as error:
+            raise UserError(f"{path} is truncated or damaged. {again}") from error
+        check_version(self.file.attrs.get("format_version"), path)
+        source = json.loads(self.file.attrs["model"])
+        if source["fingerprints"] != model.fingerprints:
+            raise UserError(f"{path} comes from another model ({source['name']}). {again}")
+        self.dtype: str = self.file.attrs["dtype"]
+        self.rope_frequencies: Float[np.ndarray, " pair"] = self.file["rope_frequencies"][:]
+        self._turns: dict[tuple[str, int], tuple[h5py.Dataset, Int[np.ndarray, " edge"]]] = {}
+
+    def last(
+        self, split: str, layer: int, rows: slice = slice(None)
+    ) -> Float[np.ndarray, "row width"]:
+        return _as_float32(self.file[f"{split}/last/{layer}"][rows])
+
+    def turn(self, split: str, layer: int, row: int) -> Float[np.ndarray, "token width"]:
+        if (split, layer) not in self._turns:
+            group = self.file[split]
+            self._turns[split, layer] = group[f"tokens/{layer}"], group["token_offsets"][:]
+        states, offsets = self._turns[split, layer]
+        return _as_float32(states[offsets[row] : offsets[row + 1]])
+
+    def token_labels(self, split: str) -> list[Int[np.ndarray, "_ label"]]:
+        group = self.file[split]
+        return np.split(group["token_labels"][:], group["token_offsets"][1:-1])
+
+
+def _as_float32(stored: Shaped[np.ndarray, "row width"]) -> Float[np.ndarray, "row width"]:
+    if stored.dtype == np.uint16:
+        return stored.view(ml_dtypes.bfloat16).astype(np.float32)
+    return stored
