@@ -10,6 +10,7 @@ from vsa_jax.problems.examples import Example
 from vsa_jax.problems.paper_data import with_exemplars
 from vsa_jax.problems.splits import build_splits
 from vsa_jax.problems.tables import read_negatives, read_problems
+from vsa_jax.recipes import RECIPES
 from vsa_jax.storage.run import Run
 
 BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "sets").glob("*.jsonl")}
@@ -19,6 +20,10 @@ def load_problems(
     run: Run, source: str | None, limit: int | None, exemplars: bool | None, seed: int
 ) -> list[Example]:
     """A file or a built-in set; by default the run's test split, in its own conversations."""
+    if source == "paper":
+        paper = replace(run.settings.data, recipe="paper", test_size=RECIPES["paper"].test_size)
+        examples = _spread(build_splits(paper, test_only=True)["test"], limit)
+        return _in_context(run, examples, exemplars, seed)
     if source:
         examples = _spread(read_problems(BUILT_IN.get(source, Path(source))), limit)
         return _in_context(run, examples, exemplars, seed)

@@ -80,5 +80,12 @@ def test_an_operand_that_does_not_fit_is_refused():
 
 def test_products_ask_for_full_precision():
     vector = jnp.ones(2048)
-    for program in (jax.make_jaxpr(cleanup)(vector, vector[None]), jax.make_jaxpr(LONG.query)(vector)):
-        assert str(program).count("precision=(Precision.HIGHEST") == str(program).count("dot_general") > 0
+    for program in (
+        jax.make_jaxpr(cleanup)(vector, vector[None]),
+        jax.make_jaxpr(LONG.query)(vector),
+    ):
+        assert (
+            str(program).count("precision=(Precision.HIGHEST")
+            == str(program).count("dot_general")
+            > 0
+        )

@@ -133,5 +133,7 @@ def test_tags_gather_into_the_operands_or_shut_the_gate(first, second, group, sw
         assert slots.rules.max() < 1e-6
     else:
         operands = (second, first) if swapped else (first, second)
-        assert Codebook({}, ("subtraction",), 12).problems(slots) == [Problem("subtraction", *operands)]
+        assert Codebook({}, ("subtraction",), 12).problems(slots) == [
+            Problem("subtraction", *operands)
+        ]
         assert slots.rules.max() > 0.999

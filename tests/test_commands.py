@@ -6,7 +6,7 @@ import pytest
 import requests
 from huggingface_hub.errors import GatedRepoError
 
-from eval import benchmark
+from eval import benchmark, plot
 from extract import dump
 from tests.commands import python
 from tests.conftest import QUICK, SMALL
@@ -41,6 +41,15 @@ def test_the_three_commands(model_folder, tmp_path):
     assert methods["oracle"]["addition"] == methods["standard"]["addition"]
     replies = map(json.loads, (run / "results.replies.jsonl").read_text().splitlines())
     assert sum(reply["set"] == "problems" for reply in replies) == 3 * 20
+
+
+def test_the_plot_shows_the_benchmarks_scores(paper_run, tmp_path):
+    out = tmp_path / "results.json"
+    options = {"methods": "oracle", "limit": 30, "max_new_tokens": 3}
+    benchmark.benchmark(benchmark.Options(str(paper_run), "paper", out=out, **options))
+    by_length = json.loads(out.read_text())["summary"]["oracle"]["by_length"]
+    (line,) = plot.draw((out,)).axes[0].lines
+    assert line.get_xydata().tolist() == [[int(n), row["score"]] for n, row in by_length.items()]
 
 
 def test_the_light_modules_import_neither_jax_nor_torch():

@@ -142,7 +142,9 @@ def test_tied_heads_load_either_way_and_a_missing_head_is_an_error(tmp_path):
 def test_transformers_5s_rope_layout(files, tmp_path):
     folder = shutil.copytree(files.folder, tmp_path / "model")
     config = json.loads((folder / "config.json").read_text())
-    config["rope_parameters"] = config.pop("rope_scaling") | {"rope_theta": config.pop("rope_theta")}
+    config["rope_parameters"] = config.pop("rope_scaling") | {
+        "rope_theta": config.pop("rope_theta")
+    }
     (folder / "config.json").write_text(json.dumps(config))
     moved = find_model(str(folder))
     expected = LlamaForCausalLM.from_pretrained(files.folder).model.rotary_emb.inv_freq

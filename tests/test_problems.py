@@ -17,7 +17,7 @@ from vsa_jax.problems.operands import draw_problem
 from vsa_jax.problems.rules import PAPER_RULES, RULES, Problem
 from vsa_jax.problems.splits import DataSettings, build_splits
 from vsa_jax.problems.tables import read_negatives, read_problems
-from vsa_jax.problems.wording import NEAR_MISS_FILES, TRAINED, Wording
+from vsa_jax.problems.wording import NEAR_MISS_FILES, QUESTION_FILES, TRAINED, Wording
 
 PAPER = DataSettings("paper", 2000, 80, 200, 160, ("addition", "division"), seed=0)
 CHAT = DataSettings("chat", 4000, 400, 600, 100, (), seed=0)
@@ -66,7 +66,11 @@ def test_splits_are_seeded_and_disjoint(settings):
 
 def test_paper_splits():
     splits = build_splits(PAPER)
-    assert {name: len(s) for name, s in splits.items()} == {"train": 2000, "validation": 80, "test": 200}
+    assert {name: len(s) for name, s in splits.items()} == {
+        "train": 2000,
+        "validation": 80,
+        "test": 200,
+    }
     assert {e.problem.rule for e in splits["test"]} == set(PAPER_RULES)
     assert {e.problem.rule for e in splits["train"] + splits["validation"]} == set(PAPER_RULES[:8])
     pools = {name: {e.context for e in split} for name, split in splits.items()}
@@ -111,7 +115,14 @@ def test_lengths_are_drawn_evenly():
 
 def test_every_template_expands():
     wording = Wording(Random(0), 12)
-    names = ("questions", "parts", "chatter", "edits", "held_out_questions", "held_out_near_misses")
+    names = (
+        *QUESTION_FILES,
+        "parts",
+        "chatter",
+        "edits",
+        "held_out_questions",
+        "held_out_near_misses",
+    )
     for name, lines in read_sections(*names, *NEAR_MISS_FILES).items():
         for line in lines:
             assert line.count("{") == line.count("}"), (name, line)

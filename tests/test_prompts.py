@@ -31,13 +31,17 @@ def test_the_date_changes_no_id(files, monkeypatch):
 
     today = files.prompter.prompt(CHAT)
     monkeypatch.setattr(chat_template_utils, "datetime", Later)
-    assert "2040" in files.prompter.tokenizer.apply_chat_template([CHAT[0]._asdict()], tokenize=False)
+    assert "2040" in files.prompter.tokenizer.apply_chat_template(
+        [CHAT[0]._asdict()], tokenize=False
+    )
     assert files.prompter.prompt(CHAT) == today
 
 
 def test_the_last_turn_is_found(files):
     prompt = files.prompter.prompt(CHAT)
-    assert files.prompter.tokenizer.decode(prompt.ids[prompt.turn_start :]).startswith("user 12345?<|eot|>")
+    assert files.prompter.tokenizer.decode(prompt.ids[prompt.turn_start :]).startswith(
+        "user 12345?<|eot|>"
+    )
 
 
 def test_answers_follow_the_tokenizers_groups(files):
@@ -66,7 +70,9 @@ def test_a_packed_token_sees_its_own_prefix_alone(prompts):
     assert len(packed.tokens) == len({p[: n + 1] for p in prompts for n in range(len(p))})
     for prompt, path in zip(prompts, packed.paths, strict=True):
         for position, slot in enumerate(path):
-            assert tuple(packed.tokens[np.flatnonzero(packed.visible[slot])]) == prompt[: position + 1]
+            assert (
+                tuple(packed.tokens[np.flatnonzero(packed.visible[slot])]) == prompt[: position + 1]
+            )
             assert packed.positions[slot] == position
 
 

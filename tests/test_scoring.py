@@ -60,7 +60,10 @@ def test_gate_figures():
     gate = figures.gate(problems, {"set": misses})
     assert (gate["problems"]["fired"], gate["problems"]["wrong"]) == (2, 1)
     kinds = gate["negatives"]["set"]["by_kind"]
-    assert {k: (v["fired"], v["wrong"]) for k, v in kinds.items()} == {"units": (1, 0), "yes_no": (1, 1)}
+    assert {k: (v["fired"], v["wrong"]) for k, v in kinds.items()} == {
+        "units": (1, 0),
+        "yes_no": (1, 1),
+    }
     curve = {point["threshold"]: point for point in gate["curve"]}
     assert (curve[0.6]["coverage"], curve[0.6]["error"]) == pytest.approx((100, 100 / 3))
     assert (curve[0.9]["coverage"], curve[0.9]["error"]) == pytest.approx((100 / 3, 0))

@@ -29,15 +29,15 @@ VALIDATION_EXAMPLES = 256
 class Schedule:
     """The cross-entropy fine-tune."""
 
-    steps: int = 600
+    steps: int = 300
     """The most updates; 0 skips the fine-tune."""
     full_epoch: bool = False
     """One pass over the training split with no early stop, as in the paper."""
     batch_size: int = 16
     accumulate: int = 1
     """Batches whose gradients make one update."""
-    learning_rate: float = 3e-3
-    validate_every: int = 40
+    learning_rate: float = 0.03
+    validate_every: int = 20
     patience: int = 3
     """Stop after so many validations without a new best."""
     target_loss: float = 1e-3

@@ -46,7 +46,7 @@ RECIPES: dict[RecipeName, Recipe] = {
         answer_code="groups",
         threshold=0.8,
         exemplars=False,
-        train_size=60_000,
+        train_size=72_000,
         validation_size=3_000,
         test_size=3_000,
     ),

@@ -14,9 +14,9 @@ from vsa_jax.problems.wording import COMMON_RULES, Wording
 NEAR_MISS_SHARE = {"train": 0.5, "validation": 0.5, "test": 0.0}
 HELD_OUT_SHARE = {"train": 0.0, "validation": 0.7, "test": 0.25}
 # Training adds short operands to the even draw: people ask those most, and they cost least.
-SHORT_SHARE = 0.4
+SHORT_SHARE = 0.6
 SHORT_DIGITS = 4
-PLAIN_SHARE = 0.06
+PLAIN_SHARE = 0.05
 UNANSWERABLE_SHARE = 0.05
 NO_CONTEXT_SHARE = 0.5
 

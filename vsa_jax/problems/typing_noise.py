@@ -7,6 +7,8 @@ from random import Random
 # Shorter words are left alone: one letter turns "or" into "nor", and "and" into "nand".
 MISSPELLABLE = re.compile(r"[A-Za-z]{4,}")
 SYMBOL = r"[-+*/×÷%&|^=<>−·⊕]+|(?<= )[xX](?= )"
+DROPPABLE = re.compile(r"\b(?:the|you|me) ")
+PADDING = ("again", "exactly", "please", "pls", "actually", "here", "quickly", "today", "lol")
 
 
 def misspell(text: str, rng: Random) -> str:
@@ -24,6 +26,11 @@ def misspell(text: str, rng: Random) -> str:
 def roughen(text: str, rng: Random) -> str:
     if rng.random() < 0.16:
         text = misspell(text, rng)
+    if rng.random() < 0.08:
+        text = DROPPABLE.sub("", text, count=1)
+    if rng.random() < 0.05:
+        stem = text.rstrip("?.!")
+        text = f"{stem}{rng.choice(['', ','])} {rng.choice(PADDING)}{text[len(stem) :]}"
     if rng.random() < 0.25:
         spacing = rng.choice([r"\1", r"\1", r"\1", r" \1", r"\1 "])
         text = re.sub(rf" ({SYMBOL}) ", spacing, text)

@@ -14,7 +14,13 @@ from vsa_jax.problems.typing_noise import roughen, write_number
 # Stand-ins for the operands, so that their places survive the noise.
 X, Y = "\ue000", "\ue001"
 TRAINED = "trained"
-NEAR_MISS_FILES = ("near_misses_maths", "near_misses_intent", "near_misses_prose")
+NEAR_MISS_FILES = (
+    "near_misses_maths",
+    "near_misses_intent",
+    "near_misses_prose",
+    "near_misses_subtle",
+)
+QUESTION_FILES = ("questions", "questions_casual", "questions_formal")
 COMMA_SHARE = 0.2
 # Most questions that people ask, and so most near misses, are of these.
 COMMON_RULES = ("addition", "subtraction", "product", "quotient", "modulo")
@@ -26,7 +32,7 @@ def _odd_words() -> list[str]:
         lines = (line for section in read_sections(*names).values() for line in section)
         return {word for line in lines for word in re.findall(r"[a-z]{3,}", line.lower())}
 
-    return sorted(words(*NEAR_MISS_FILES) - words("questions", "parts", "chatter"))
+    return sorted(words(*NEAR_MISS_FILES) - words(*QUESTION_FILES, "parts", "chatter"))
 
 
 class Wording:
@@ -87,9 +93,9 @@ class Wording:
             kind, template = self._pick(read_sections("held_out_near_misses"))
             return Example(roughen(self._expand(template), self.rng), family=kind)
         source = self.rng.random()
-        if source < 0.5:
+        if source < 0.55:
             kind, template = self._pick(read_sections(*NEAR_MISS_FILES))
-        elif source < 0.75:
+        elif source < 0.78:
             kind, template = self._pick(sections_under(self.parts, "turn"))
         elif source < 0.97:
             kind, operand = self._pick(sections_under(self.parts, "operand"))
@@ -142,12 +148,12 @@ class Wording:
     def _question(self, rule: str) -> str:
         """A template for the whole turn."""
         source = self.rng.random()
-        if source < 0.45:
-            return self.rng.choice(read_sections("questions")[rule])
         if source < 0.58:
+            return self.rng.choice(read_sections(*QUESTION_FILES)[rule])
+        if source < 0.67:
             frame = self.rng.choice([self.rng.choice(self.parts["command_frame"]), "{command}{.|}"])
             return frame.replace("{command}", f"{{command {rule}}}")
-        frames = self.parts["frame" if source < 0.82 else "plain_frame"]
+        frames = self.parts["frame" if source < 0.86 else "plain_frame"]
         return self.rng.choice(frames).replace("{expression}", self._expression(rule))
 
     def _dress(self, text: str) -> str:

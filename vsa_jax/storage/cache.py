@@ -31,7 +31,9 @@ def create_cache(
 class SplitWriter:
     """One contiguous dataset a layer, so that a layer is read without the others."""
 
-    def __init__(self, file: h5py.File, split: str, examples: Sequence[Example], width: int) -> None:
+    def __init__(
+        self, file: h5py.File, split: str, examples: Sequence[Example], width: int
+    ) -> None:
         self.group = file.create_group(split)
         self.rows, self.width = len(examples), width
         # HDF5 has no bfloat16, and float16 overflows on these states: keep the raw bits.

@@ -1,0 +1,99 @@
+"""The `chat` recipe on a tiny model whose tokens hold up to three digits."""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from extract import dump
+from tests import tiny
+from train import encoder
+from vsa_jax.block.stored import load_writer
+from vsa_jax.pipeline import Pipeline, plan
+from vsa_jax.problems import chat_data
+from vsa_jax.problems.examples import Message
+from vsa_jax.problems.rules import RULES, Problem
+from vsa_jax.storage.run import Run
+
+TRAINED = ("product", "subtraction")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder, run = tmp_path_factory.mktemp("wide"), str(tmp_path_factory.mktemp("chat"))
+    tiny.save_model(folder, hidden_size=128, num_hidden_layers=2, initializer_range=0.03)
+    hold_out = ",".join(set(RULES) - set(TRAINED))
+    sizes = {"train_size": 8000, "validation_size": 200, "test_size": 10, "exemplar_pool": 10}
+    with pytest.MonkeyPatch.context() as patch:
+        # A random model knows no English, so spend its examples on numbers.
+        patch.setattr(chat_data, "PLAIN_SHARE", 0.9)
+        patch.setattr(chat_data, "SHORT_SHARE", 0.1)
+        patch.setitem(chat_data.NEAR_MISS_SHARE, "train", 0.02)
+        dump.dump(
+            dump.Options(run, str(folder), "chat", hold_out=hold_out, dtype="float32", **sizes)
+        )
+    encoder.train(encoder.Options(run=run, members=1, epochs=14, steps=40, dtype="float32"))
+    return Run(run)
+
+
+@pytest.fixture(scope="module")
+def pipeline(run):
+    return Pipeline.load(run, None, "auto", "float32")
+
+
+def prompts_for(pipeline, problems):
+    return [pipeline.prompter.prompt((Message("user", problem.question),)) for problem in problems]
+
+
+def test_it_reads_unseen_seven_digit_operands(run, pipeline):
+    rng = Random(0)
+    problems = [Problem(rule, *rng.sample(range(10**6, 10**7), 2)) for rule in TRAINED * 150]
+    assert not set(problems) & {example.problem for example in run.examples("train")}
+    prompts, right = prompts_for(pipeline, problems), []
+    for rows in plan(prompts, 64):
+        batch = [prompts[row] for row in rows]
+        traces = pipeline.read(batch, pipeline.prefill(batch))
+        right += [
+            t.operands == (problems[r].x, problems[r].y) for t, r in zip(traces, rows, strict=True)
+        ]
+    print(f"read: {np.mean(right):.1%}")
+    assert np.mean(right) >= 0.95
+
+
+def test_it_spells_unseen_answers_of_1_to_24_digits(run, pipeline):
+    rng, writer = Random(0), load_writer(run)
+    seen, answers = {example.solution for example in run.examples("train")}, [100007, -1023]
+    while len(answers) < 500:
+        digits = rng.randint(1, 24)
+        answer = rng.choice([1, 1, -1]) * rng.randrange(10 ** (digits - 1), 10**digits)
+        if answer not in seen or digits == 1:  # training has met every answer of one digit
+            answers.append(answer)
+    replies = []
+    for start in range(0, 500, 50):
+        problems = [
+            Problem("product", rng.randrange(10**9), rng.randrange(10**9)) for _ in range(50)
+        ]
+        edit = pipeline.edit(writer, answers[start : start + 50])
+        replies += pipeline.reply(pipeline.prefill(prompts_for(pipeline, problems)), edit, 12)
+    right = [pipeline.prompter.text(ids) == str(a) for ids, a in zip(replies, answers, strict=True)]
+    print(f"spelled: {np.mean(right):.1%}")
+    assert right[:2] == [True, True]
+    assert np.mean(right) >= 0.95
+
+
+def test_the_answer_follows_the_hidden_states(run, pipeline):
+    asked, other = (
+        prompts_for(pipeline, [problem])
+        for problem in (Problem("product", 48271, 99173), Problem("subtraction", 15002, 73914))
+    )
+    own, foreign = pipeline.prefill(asked), pipeline.prefill(other)
+    assert own.paths == foreign.paths
+
+    def reply(prefilled):
+        (trace,) = pipeline.read(asked, prefilled)
+        edit = pipeline.edit(load_writer(run), [trace.solution])
+        return pipeline.prompter.text(pipeline.reply(prefilled, edit, 8)[0])
+
+    assert reply(own) == str(48271 * 99173)
+    assert reply(replace(own, states=foreign.states)) == str(15002 - 73914)
