@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from eval.methods import Outcome
 from eval.scoring import extract_answer, is_exact, percent, wilson_interval
 from vsa_jax.problems.rules import RULES, Problem
+from vsa_jax.problems.wording import TRAINED
 
 Key = TypeVar("Key", str, int)
 Figures = dict[str, Any]
@@ -58,16 +59,18 @@ def by_rule(outcomes: Sequence[Outcome]) -> dict[str, Figures]:
 
 
 def summary(outcomes: Sequence[Outcome], trained_rules: Collection[str]) -> Figures:
-    """Means over the trained rules, and scores by the longer operand's digits and by wording."""
+    """Means over the trained rules, and scores by wording and by the longer operand's digits.
+
+    Lengths leave the held-out families out, so that each figure varies one thing.
+    """
+    lengths = _groups([o for o in outcomes if o.example.family in ("", TRAINED)], _length)
     trained = [figures for rule, figures in by_rule(outcomes).items() if rule in trained_rules]
     means = ("score", "lenient_score", "first_token_score", "loss", "fired") if trained else ()
     families = _groups(outcomes, lambda outcome: outcome.example.family)
     return {
         "trained_mean": {name: fmean(figures[name] for figures in trained) for name in means},
         "overall": scores(outcomes),
-        "by_length": {
-            length: scores(group) for length, group in _groups(outcomes, _length).items()
-        },
+        "by_length": {length: scores(group) for length, group in lengths.items()},
         "by_family": {family: scores(group) for family, group in families.items() if family},
     }
 

@@ -69,9 +69,7 @@ def _family_table(summaries: Figures) -> Table:
 
 
 def _gate_table(gate: Figures) -> Table:
-    table = _table(
-        "The gate (kinds that never fired are left out)", ("turns",), ("n", "fired", "wrong reply")
-    )
+    table = _table("Where the gate opened", ("turns",), ("n", "fired", "wrong reply"))
     rows = [("problems", gate["problems"])]
     for name, figures in gate["negatives"].items():
         rows.append((name, figures))

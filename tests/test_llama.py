@@ -120,7 +120,8 @@ def test_three_shards_and_a_stray_equal_the_single_file(files, tmp_path):
     save_file(stray, tmp_path / "model-00009-of-00009.safetensors")
     sharded = find_model(str(tmp_path))
     assert len(sharded.shards()) >= 3
-    assert jax.tree.all(jax.tree.map(np.array_equal, load_llama(sharded), load_llama(files)))
+    pairs = zip(*(jax.tree.leaves(load_llama(model)) for model in (sharded, files)), strict=True)
+    assert all(np.array_equal(*pair) for pair in pairs)
     assert sharded.identity.fingerprints == files.identity.fingerprints
 
 

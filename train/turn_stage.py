@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -29,6 +30,8 @@ BATCHES_PER_WINDOW = 32
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
 STATISTICS_SAMPLE = 1000
+
+Learner = tuple[PyTree, optax.OptState]
 
 
 class Batch(NamedTuple):
@@ -66,16 +69,20 @@ def _optimiser(steps: int) -> optax.GradientTransformation:
 
 
 @partial(jax.jit, static_argnames=("rules", "steps"))
-def _update(
-    member: PyTree, state: optax.OptState, batch: Batch, key: PRNGKeyArray, rules: int, steps: int
-) -> tuple[PyTree, optax.OptState]:
+def _update(batch: Batch, rules: int, steps: int, learner: Learner, key: PRNGKeyArray) -> Learner:
     def loss(member: PyTree) -> Float[Array, ""]:
         network = Member(rules, training=True)
         tags: Any = network.apply(member, batch.states, batch.lengths, rngs={"dropout": key})
         return tagging_loss(tags, batch)
 
+    member, state = learner
     updates, state = _optimiser(steps).update(jax.grad(loss)(member), state, member)
     return optax.apply_updates(member, updates), state
+
+
+def _learn(batch: Batch, rules: int, steps: int, learner: Learner, key: PRNGKeyArray) -> Learner:
+    """Waits for the update, or batches would queue up in memory."""
+    return jax.block_until_ready(_update(batch, rules, steps, learner, key))
 
 
 class TurnStage:
@@ -119,16 +126,15 @@ class TurnStage:
         steps = self.epochs * math.ceil(len(self.rows) / BATCH)
         create = jax.jit(Member(rules, training=False).init)
         members = [create(k, *pad_turns(turns[:1], 1)) for k in jax.random.split(key, self.members)]
-        states = [_optimiser(steps).init(member) for member in members]
-        for step, rows in enumerate(track(self._order(), f"Training on layer {layer}", steps)):
-            batch = self._batch(layer, rows)
-            batch = batch._replace(states=standardise(encoder, batch.states))
-            jax.block_until_ready(members)  # or batches would queue up in memory
-            for n, dropout in enumerate(
-                jax.random.split(jax.random.fold_in(key, step), len(members))
-            ):
-                members[n], states[n] = _update(members[n], states[n], batch, dropout, rules, steps)
-        return encoder.replace(members={f"member_{n}": m for n, m in enumerate(members)})
+        learners = [(member, _optimiser(steps).init(member)) for member in members]
+        # One small recurrent network cannot keep even two cores busy.
+        with ThreadPoolExecutor(self.members) as pool:
+            for step, rows in enumerate(track(self._order(), f"Training on layer {layer}", steps)):
+                batch = self._batch(layer, rows)
+                batch = batch._replace(states=standardise(encoder, batch.states))
+                keys = list(jax.random.split(jax.random.fold_in(key, step), self.members))
+                learners = list(pool.map(partial(_learn, batch, rules, steps), learners, keys))
+        return encoder.replace(members={f"member_{n}": m for n, (m, _) in enumerate(learners)})
 
     def _order(self) -> Iterator[list[int]]:
         rng, window = np.random.default_rng(self.seed), BATCH * BATCHES_PER_WINDOW

@@ -93,13 +93,14 @@ class NeurosymbolicLM:
         pipeline, prompter = self._pipeline, self._pipeline.prompter
         prompts = [prompter.prompt(conversation) for conversation in conversations]
         stream = _Stream(prompter.text, on_text) if on_text else None
+        on_token = stream.advance if stream else None
         replies = {}
         for rows in plan(prompts, batch_size):
             batch = [prompts[row] for row in rows]
             prefilled = pipeline.prefill(batch)
             traces = pipeline.read(batch, prefilled) if intervene else [SWITCHED_OFF] * len(rows)
             edit = pipeline.edit(self._writer, [trace.solution for trace in traces])
-            written = pipeline.reply(prefilled, edit, max_new_tokens, stream and stream.advance)
+            written = pipeline.reply(prefilled, edit, max_new_tokens, on_token)
             for row, trace, ids in zip(rows, traces, written, strict=True):
                 replies[row] = Reply(prompter.text(ids), trace, ids[-1] not in prompter.stop_ids)
         if stream:

@@ -51,7 +51,7 @@ def load_reader(run: Run) -> Reader:
 
 def save_writer(run: Run, variant: str, writer: Writer, record: dict[str, Any]) -> None:
     arrays = {
-        f"layer_{layer}": vars(decoder) | {"kernel": _half(decoder.kernel)}
+        f"layer_{layer}": decoder._asdict() | {"kernel": _half(decoder.kernel)}
         for layer, decoder in writer.decoders.items()
     }
     description = {"code": writer.code, "mix": writer.mix, "single_edit": writer.single_edit}

@@ -1,6 +1,6 @@
 """The network inside the turn encoder: it tags each token, and classifies the whole turn."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -45,7 +45,7 @@ class Member(nn.Module):
 
         tokens = nn.gelu(nn.LayerNorm()(nn.Dense(TOKEN_WIDTH)(dropout(states))))
         # The model's states know only what came before; a role also depends on what follows.
-        context = nn.Bidirectional(recurrent(), recurrent())(tokens, seq_lengths=lengths)
+        context: Any = nn.Bidirectional(recurrent(), recurrent())(tokens, seq_lengths=lengths)
         hidden = nn.gelu(nn.Dense(HIDDEN_WIDTH)(dropout(jnp.concatenate([tokens, context], -1))))
 
         real = jnp.arange(states.shape[1]) < lengths[:, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +20,7 @@ from vsa_jax.recipes import AnswerCode
 Mix = float | Literal["rms"]
 
 
-class Decoder(struct.PyTreeNode):
+class Decoder(NamedTuple):
     """A linear map in units of the residual stream's RMS, so one learning rate suits any model."""
 
     kernel: Float[Array, "dim width"]

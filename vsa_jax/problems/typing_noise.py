@@ -17,7 +17,7 @@ def misspell(text: str, rng: Random) -> str:
         return text
     word = rng.choice(words)
     at = rng.randrange(word.start() + 1, word.end() - 1)
-    first, second = text[at : at + 2]
+    first, second = text[at], text[at + 1]
     stray = rng.choice(string.ascii_lowercase)
     slips = [second + first, second + first, first, second, first + first + second, stray + second]
     return text[:at] + rng.choice(slips) + text[at + 2 :]

@@ -45,7 +45,7 @@ class Run:
         self.require(self.manifest, "extract.dump")
         record = read_record(self.manifest)
         try:
-            data = {k: tuple(v) if isinstance(v, list) else v for k, v in record["data"].items()}
+            data = record["data"] | {"hold_out": tuple(record["data"]["hold_out"])}
             return RunSettings(
                 ModelIdentity(**record["model"]),
                 DataSettings(**data),
