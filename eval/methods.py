@@ -92,8 +92,7 @@ class Runner:
         traces: dict[int, Trace] = {}
         batches = plan(prompts, self.batch_size)
         for rows in track(batches, "Testing the gate", len(batches)):
-            batch = [prompts[row] for row in rows]
-            read = pipeline.read(batch, pipeline.prefill(batch, read_only=True))
+            read = pipeline.inspect([prompts[row] for row in rows])
             traces.update(zip(rows, read, strict=True))
 
         fired = [row for row, trace in traces.items() if trace.fired]

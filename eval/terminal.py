@@ -41,8 +41,11 @@ def _score_table(results: Figures) -> Table:
         }
         for rule in next(iter(methods.values()))
     }
-    if any(label.endswith("*") for label in sections):
-        table.caption = "* not trained"
+    notes = ["* not trained."] if any(label.endswith("*") for label in sections) else []
+    for method, summary in results["summary"].items():
+        if cut_off := summary["overall"]["cut_off"]:
+            notes.append(f"{method}: {cut_off} replies hit --max-new-tokens.")
+    table.caption = " ".join(notes)
     means = {method: summary["trained_mean"] for method, summary in results["summary"].items()}
     if all(means.values()):
         sections["trained mean"] = means
@@ -61,9 +64,11 @@ def _score_table(results: Figures) -> Table:
 
 
 def _family_table(summaries: Figures) -> Table:
-    table = _table("Score by family of wording", ("family",), ("n", *summaries))
+    kinds = {method: "lenient_score" if method == "standard" else "score" for method in summaries}
+    headings = (f"{m} (lenient)" if m == "standard" else m for m in summaries)
+    table = _table("Score by family of wording", ("family",), ("n", *headings))
     for family, figures in next(iter(summaries.values()))["by_family"].items():
-        cells = (f"{summary['by_family'][family]['score']:.1f}" for summary in summaries.values())
+        cells = (f"{summaries[m]['by_family'][family][kind]:.1f}" for m, kind in kinds.items())
         table.add_row(family, str(figures["n"]), *cells)
     return table
 

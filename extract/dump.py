@@ -59,6 +59,7 @@ class Options:
 def dump(options: Options) -> None:
     run = Run(options.run)
     run.require_writable()
+    _require_own_folder(run)
     require_positive(batch_size=options.batch_size)
     data = _data_settings(options)
     own = _own_examples(options.data, data) if options.data else None
@@ -70,7 +71,7 @@ def dump(options: Options) -> None:
         _extract(run, settings, build_splits(data, own), files, options)
     log(f"Next: python -m train.encoder --run {run.name}")
     if options.recipe == "paper":
-        log("For free wording and 12-digit operands, use --recipe chat in another run folder.")
+        log("For free wording and 12-digit operands, use --recipe chat (see docs/chat.md).")
 
 
 def _names(text: str, known: tuple[str, ...], flag: str) -> tuple[str, ...]:
@@ -109,18 +110,21 @@ def _data_settings(options: Options) -> DataSettings:
     return data
 
 
+def _fits(example: Example, data: DataSettings) -> bool:
+    """Whether it is a problem whose operands the recipe can hold."""
+    recipe, problem = RECIPES[data.recipe], example.problem
+    lowest = 1 - 10**recipe.places if recipe.reads_turn else 0
+    return bool(problem and all(lowest <= n < 10**recipe.places for n in (problem.x, problem.y)))
+
+
 def _own_examples(path: Path, data: DataSettings) -> list[Example]:
-    places = RECIPES[data.recipe].places
-    lowest = -(10**places) + 1 if RECIPES[data.recipe].reads_turn else 0
-    examples, rows = [], read_problems(path)
-    for example in rows:
-        if (problem := example.problem) and problem.rule in data.trained_rules:
-            if not all(lowest <= operand < 10**places for operand in (problem.x, problem.y)):
-                raise UserError(
-                    f"{path}: {example.question!r} has an operand outside the {data.recipe} "
-                    f"recipe's range, {lowest} to {10**places - 1}."
-                )
-            examples.append(example)
+    rows = read_problems(path)
+    examples = [row for row in rows if row.problem and row.problem.rule in data.trained_rules]
+    if misfit := next((example for example in examples if not _fits(example, data)), None):
+        raise UserError(
+            f"{path}: {misfit.question!r} has an operand out of range. `paper` takes 0 to 999, "
+            "and `chat` up to 12 digits."
+        )
     if not examples:
         raise UserError(f"{path} has no problem for {', '.join(data.trained_rules)}.")
     log(f"Using {len(examples)} of {len(rows)} rows; any others are of rules that do not train.")
@@ -156,11 +160,15 @@ def _comparable(settings: RunSettings) -> dict[str, Any]:
     }
 
 
+def _require_own_folder(run: Run) -> None:
+    """Extraction replaces these folders, so they must not be someone else's."""
+    for path in (run.encoder, run.decoders, run.cache):
+        if path.exists() and not run.manifest.exists() and not (run.cache / STATES_FILE).exists():
+            raise UserError(f"{path} is not part of a run. Choose another --run.")
+
+
 def _is_finished(run: Run, settings: RunSettings) -> bool:
     if not run.manifest.exists():
-        for path in (run.encoder, run.decoders, run.cache):
-            if path.exists() and not (path / STATES_FILE).exists():
-                raise UserError(f"{path} is not part of a run. Choose another --run.")
         return False
     if changed := changed_settings(_comparable(run.settings), _comparable(settings)):
         raise UserError(
@@ -186,7 +194,9 @@ def _extract(
         folder.mkdir()
         for split, examples in splits.items():
             write_json_lines(folder / f"{split}.jsonl", (e.to_json() for e in examples))
-            write_problems(folder / f"{split}.csv", examples)
+            write_problems(
+                folder / f"{split}.csv", [e for e in examples if _fits(e, settings.data)]
+            )
         with create_cache(folder / STATES_FILE, settings.model, dtype, frequencies) as cache:
             for split in ("validation", "train"):
                 extract_split(

@@ -130,10 +130,10 @@ gather = jax.jit(gather_slots, static_argnums=2)
 def test_tags_gather_into_the_operands_or_shut_the_gate(first, second, group, swapped):
     slots = gather(*certain_tags(first, second, group, swapped), 12)
     if max(abs(first), abs(second)) >= 10**12:
-        assert slots.rules.max() < 1e-6
+        assert slots.digits.max(-1).min() < 1e-6
     else:
         operands = (second, first) if swapped else (first, second)
         assert Codebook({}, ("subtraction",), 12).problems(slots) == [
             Problem("subtraction", *operands)
         ]
-        assert slots.rules.max() > 0.999
+        assert min(slots.rules.max(), slots.digits.max(-1).min()) > 0.999

@@ -113,6 +113,12 @@ def test_training_refuses_before_it_changes_anything(run_copy, changes, message)
     assert contents(run_copy) == before
 
 
+def test_a_folder_that_is_no_run_is_never_overwritten(model_folder, tmp_path):
+    (tmp_path / "cache").mkdir()
+    with pytest.raises(UserError, match="not part of a run"):
+        dump.dump(dump.Options(str(tmp_path), str(model_folder), overwrite=True))
+
+
 def test_a_missing_stage_names_its_command(run_copy, tmp_path):
     with pytest.raises(UserError, match=r"python -m extract\.dump"):
         encoder.train(encoder.Options(run=str(tmp_path / "empty")))

@@ -74,7 +74,16 @@ def test_a_shut_gate_gives_the_base_models_tokens_beside_rows_that_fire(lm):
 
 
 @pytest.mark.parametrize(
-    "question", ["", "1234567890123 + 1", "What is 5 mod 0?", "2 * 3 * 4", "word " * 200 + "2+2"]
+    "question",
+    [
+        "",
+        "1234567890123 + 1",
+        "What is 5 mod 0?",
+        "2 * 3 * 4",
+        "word " * 200 + "2+2",
+        "word " * 9000,
+    ],
+    ids=lambda text: f"{text[:16]}:{len(text)}",
 )
 def test_turns_past_its_limits_are_declined(lm, question):
     assert not lm.read(question).fired

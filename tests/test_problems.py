@@ -99,6 +99,7 @@ def test_spans_hold_their_operands(chat):
 def test_a_users_row_gets_spans():
     example = with_spans(Example("Take 1,200 from -5", Problem("subtraction", -5, 1200)))
     assert [example.question[slice(*span)] for span in example.spans] == ["-5", "1,200"]
+    assert with_spans(Example("5^2 mod 2", Problem("square_mod", 5, 2))).spans == ((0, 1), (8, 9))
 
 
 def test_held_out_families_never_train(chat):

@@ -23,6 +23,8 @@ from vsa_jax.problems.prompts import Answer, Prompter
 # So many examples in a row share a prefix, which is then computed once for all of them.
 SHARED_RUN = 4
 VALIDATION_EXAMPLES = 256
+# Fixed, since each validation batch keeps a KV cache: smaller ones would need more memory.
+VALIDATION_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def fine_tune(
     steps = schedule.steps
     if schedule.full_epoch:
         steps = math.ceil(len(train) / (schedule.batch_size * schedule.accumulate))
-    held_out = _chunks(_by_prefix(validation[:VALIDATION_EXAMPLES]), schedule.batch_size)
+    held_out = _chunks(_by_prefix(validation[:VALIDATION_EXAMPLES]), VALIDATION_BATCH)
     checks = [objective.batch(chunk) for chunk in track(held_out, "Preparing", len(held_out))]
     curve: list[dict[str, float]] = []
 

@@ -8,14 +8,13 @@ from rich.table import Table
 
 from train.finetune import DecoderOptions, decoder_settings, train_decoder
 from train.linear_stage import Fit, LinearFitter, LinearStage
-from train.stage import Workspace, command_line, is_finished
+from train.stage import Workspace, is_finished
 from train.turn_stage import TurnStage
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.stored import save_reader
 from vsa_jax.console import log, run_command, stderr, track
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.storage.files import remove
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 
 LINEAR_EPOCHS = 1000
@@ -42,7 +41,11 @@ def train(options: Options) -> None:
     run = Run(options.run)
     run.require_writable()
     require_positive(epochs=options.epochs, members=options.members)
-    workspace = Workspace(run, options.device, options.dtype)
+    if run.recipe.reads_turn and options.fit != Options.fit:
+        raise UserError("--fit is for the `paper` recipe, and this run is `chat`.")
+    if not run.recipe.reads_turn and (options.without_kinds or options.members != Options.members):
+        raise UserError("--members and --without-kinds are for `chat`, and this run is `paper`.")
+    workspace = Workspace(run, "train.encoder", options.device, options.dtype)
     layers = _candidate_layers(options, workspace)
     settings = {
         "read_layer": options.read_layer,
@@ -53,13 +56,15 @@ def train(options: Options) -> None:
         "seed": options.seed,
     }
     if not options.overwrite and is_finished(
-        run.encoder, settings, "Pass --overwrite to replace it."
+        run.encoder, settings, "Pass --overwrite to replace it and its decoders."
     ):
         log(f"{run.name} already holds this encoder.")
     else:
         _train_encoder(workspace, layers, settings)
     train_decoder(workspace, options, DEFAULT_VARIANT)
     log(f"Next: python -m eval.benchmark --run {run.name}")
+    if not run.recipe.reads_turn:
+        log("`extract.dump --recipe chat` gives an encoder that reads far more reliably.")
 
 
 def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
@@ -94,8 +99,7 @@ def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, 
             best = reader
     assert best is not None
     _show(figures, best.layer)
-    remove(run.decoders)  # they belong to the old codebook and read layer
-    save_reader(run, best, {"command": command_line(), "settings": settings, "layers": figures})
+    save_reader(run, best, {"command": workspace.command, "settings": settings, "layers": figures})
 
 
 def _show(figures: dict[int, dict[str, float]], chosen: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from train.cross_entropy import Objective, Schedule, fine_tune
 from train.initial_decoder import initial_decoder
 from train.linear_stage import LinearFitter
-from train.stage import Workspace, command_line, is_finished
+from train.stage import Workspace, is_finished
 from vsa_jax.block.stored import load_reader, save_writer
 from vsa_jax.block.writer import Mix, Writer
 from vsa_jax.console import log, run_command
@@ -33,7 +33,7 @@ class DecoderOptions(Schedule):
     dtype: Dtype = "auto"
     device: Device = "auto"
     overwrite: bool = False
-    """Replace finished work."""
+    """Replace finished work. A new encoder deletes every decoder of the old one."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def train_decoder(workspace: Workspace, options: DecoderOptions, variant: str) -
     run = workspace.run
     encoder_record = read_record(run.require(run.encoder, "train.encoder") / RECORD)
     settings = decoder_settings(options, workspace, encoder_record["layer"])
-    advice = "Keep both with `python -m train.finetune --name NAME`, or pass --overwrite."
+    advice = "Use `python -m train.finetune` with --name to keep both, or with --overwrite."
     checkpoint = run.decoder(variant)
     if not options.overwrite and is_finished(checkpoint, settings, advice):
         log(f"{run.name} already holds this decoder.")
@@ -107,7 +107,7 @@ def train_decoder(workspace: Workspace, options: DecoderOptions, variant: str) -
         options,
         options.seed,
     )
-    record = {"command": command_line(), "settings": settings, "curve": curve}
+    record = {"command": workspace.command, "settings": settings, "curve": curve}
     save_writer(run, variant, writer, record)
 
 
@@ -115,7 +115,9 @@ def finetune(options: Options) -> None:
     run = Run(options.run)
     run.require_writable()
     run.require(run.manifest, "extract.dump")
-    train_decoder(Workspace(run, options.device, options.dtype), options, options.name)
+    train_decoder(
+        Workspace(run, "train.finetune", options.device, options.dtype), options, options.name
+    )
     log(f"Next: python -m eval.benchmark --run {run.name} --methods ns:{options.name}")
 
 

@@ -24,8 +24,13 @@ class Workspace:
     """A run, whose parts are opened when first needed."""
 
     run: Run
+    module: str
     device: Device
     dtype: Dtype
+
+    @property
+    def command(self) -> str:
+        return shlex.join(["python", "-m", self.module, *sys.argv[1:]])
 
     @cached_property
     def cache(self) -> Cache:
@@ -50,7 +55,3 @@ def is_finished(checkpoint: Path, settings: dict[str, Any], advice: str) -> bool
     if changed := changed_settings(read_record(checkpoint / RECORD)["settings"], settings):
         raise UserError(f"{checkpoint} was trained with another {', '.join(changed)}. {advice}")
     return True
-
-
-def command_line() -> str:
-    return shlex.join(["python", "-m", f"train.{Path(sys.argv[0]).stem}", *sys.argv[1:]])

@@ -13,7 +13,7 @@ import tyro
 from vsa_jax.console import log
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hardware import Device, Dtype
-from vsa_jax.problems.tables import read_questions
+from vsa_jax.problems.tables import decode_text, read_questions
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
 
 if TYPE_CHECKING:
@@ -73,11 +73,20 @@ class Session:
             self._answer([[*self.opening, {"role": "user", "content": q}] for q in batch])
 
     def chat(self) -> None:
-        history = list(self.opening)
+        history: list[dict[str, str]] = []
         for question in _typed_lines():
             turn = {"role": "user", "content": question}
-            (text,) = self._answer([[*history, turn]])
-            if text is not None and sys.stdin.isatty():
+            try:
+                (text,) = self._answer([[*self.opening, *history, turn]])
+            except (UserError, KeyboardInterrupt) as error:
+                if not sys.stdin.isatty():
+                    raise
+                if isinstance(error, UserError):
+                    log(f"error: {error} The chat starts afresh.")
+                    history = []
+                print(flush=True)
+                continue
+            if text is not None:
                 history += [turn, {"role": "assistant", "content": text}]
 
     def _answer(self, conversations: list["Messages"]) -> list[str | None]:
@@ -112,7 +121,13 @@ class Session:
 
         traces = [self.lm.read(conversation) for conversation in conversations]
         answerable = [c for c, trace in zip(conversations, traces, strict=True) if trace.fired]
-        replies = iter(self.lm.generate(answerable, max_new_tokens=self.options.max_new_tokens))
+        replies = iter(
+            self.lm.generate(
+                answerable,
+                max_new_tokens=self.options.max_new_tokens,
+                batch_size=self.options.batch_size,
+            )
+        )
         return [next(replies) if trace.fired else Reply("", trace, False) for trace in traces]
 
     def _print(self, question: str, reply: "Reply") -> str | None:
@@ -138,7 +153,8 @@ class Session:
 
 def _typed_lines() -> Iterator[str]:
     if not sys.stdin.isatty():
-        yield from (line.strip() for line in sys.stdin if line.strip())
+        lines = (decode_text(line, "Standard input").strip() for line in sys.stdin.buffer)
+        yield from filter(None, lines)
         return
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() line editing and history)
@@ -161,6 +177,8 @@ def ask(options: Options) -> None:
     if options.question is not None:
         questions = [options.question.strip()]
     run = Run(options.run)
+    if options.exact_only and not run.recipe.reads_turn:
+        raise UserError("--exact-only needs a `chat` block: a `paper` one misreads too often.")
     log(f"Model {run.settings.model.name}, block {run.name} ({run.settings.data.recipe} recipe).")
 
     from vsa_jax.lm import NeurosymbolicLM  # after the checks: JAX takes seconds to import

@@ -8,6 +8,7 @@ from typing import Any, overload
 from vsa_jax.block.gate import SWITCHED_OFF, Trace
 from vsa_jax.block.stored import load_writer
 from vsa_jax.block.writer import Writer
+from vsa_jax.console import log
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hardware import Device, Dtype
 from vsa_jax.pipeline import Pipeline, plan
@@ -16,6 +17,10 @@ from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
 
 Messages = Sequence[Mapping[str, str]]
 ROLES = ("system", "user", "assistant")
+PAPER_WARNING = (
+    "warning: a `paper` block expects two worked examples before the question, and even then "
+    "misreads many operands. Check what it read, or use a `chat` block."
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,9 @@ class NeurosymbolicLM:
     ) -> "NeurosymbolicLM":
         """Open a run folder, or the packaged block. The model is downloaded on first use."""
         folder = Run(run)
+        if not folder.recipe.reads_turn:
+            log(PAPER_WARNING)
+        folder.trained_decoder(variant)
         pipeline = Pipeline.load(folder, threshold, device, dtype, batched=False)
         return cls(pipeline, load_writer(folder, variant))
 
@@ -109,8 +117,7 @@ class NeurosymbolicLM:
 
     def read(self, prompt: str | Messages) -> Trace:
         """What the block would do with a question, without generating a reply."""
-        prompts = [self._pipeline.prompter.prompt(_conversation(prompt))]
-        return self._pipeline.read(prompts, self._pipeline.prefill(prompts, read_only=True))[0]
+        return self._pipeline.inspect([self._pipeline.prompter.prompt(_conversation(prompt))])[0]
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from vsa_jax.backend import start_llama
-from vsa_jax.block.gate import Trace, decide
+from vsa_jax.block.gate import BEYOND_THE_MODEL, Trace, decide
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.stored import load_reader
 from vsa_jax.block.writer import Writer
@@ -45,10 +45,16 @@ class Pipeline:
         llama = start_llama(files, device, dtype, batched)
         return cls(llama, files.prompter, load_reader(run), threshold)
 
-    def prefill(self, prompts: Sequence[Prompt], read_only: bool = False) -> Prefill:
-        layer = self.reader.layer
-        ids = [prompt.ids for prompt in prompts]
-        return prefill(self.llama, ids, keep=[layer], stop=layer if read_only else None)
+    def prefill(self, prompts: Sequence[Prompt]) -> Prefill:
+        return prefill(self.llama, [prompt.ids for prompt in prompts], keep=[self.reader.layer])
+
+    def inspect(self, prompts: Sequence[Prompt]) -> list[Trace]:
+        """The traces alone, with no layer run above the read layer."""
+        layer, limit = self.reader.layer, self.llama.max_positions
+        held = [prompt for prompt in prompts if len(prompt.ids) <= limit]
+        ids = [prompt.ids for prompt in held]
+        traces = iter(self.read(held, prefill(self.llama, ids, [layer], layer)) if held else ())
+        return [next(traces) if len(p.ids) <= limit else BEYOND_THE_MODEL for p in prompts]
 
     def read(self, prompts: Sequence[Prompt], prefilled: Prefill) -> list[Trace]:
         """Nothing of the prompts is used but where each one's last turn starts."""

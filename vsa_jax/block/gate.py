@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vsa_jax.block.reader import Reader, Turn
+from vsa_jax.problems.rules import RULES
 
 # The encoder's cost grows with the turn, and it is trained on nothing longer.
 MAX_TURN_TOKENS = 128
@@ -31,6 +32,7 @@ class Trace:
 
 
 SWITCHED_OFF = Trace(False, "the block is switched off")
+BEYOND_THE_MODEL = Trace(False, "the conversation is longer than the model holds")
 TOO_LONG = Trace(False, f"the turn is longer than {MAX_TURN_TOKENS} tokens")
 
 
@@ -50,7 +52,12 @@ def decide(reader: Reader, turns: Sequence[Turn], threshold: float) -> list[Trac
         if not similarity > threshold:
             reason = f"no rule fits (best similarity {similarity:.2f}, needs {threshold:g})"
         elif not confidence > threshold:
-            reason = f"an operand is unclear (similarity {confidence:.2f}, needs {threshold:g})"
+            reason = (
+                f"an operand is unclear or has over {reader.codebook.places} digits "
+                f"(similarity {confidence:.2f}, needs {threshold:g})"
+            )
+        elif min(problem.x, problem.y) < 0 and not RULES[problem.rule].signed:
+            reason = f"{problem.rule} takes no negative operand"
         elif problem.solution is None:
             reason = f"{problem.rule}({problem.x}, {problem.y}) has no exact integer answer"
         else:

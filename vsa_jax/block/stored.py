@@ -13,6 +13,7 @@ from vsa_jax.block.turn_encoder import TurnEncoder
 from vsa_jax.block.writer import Decoder, Writer
 from vsa_jax.errors import UserError
 from vsa_jax.storage.checkpoint import load_checkpoint, save_checkpoint
+from vsa_jax.storage.files import remove, staged
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 
 
@@ -34,11 +35,11 @@ def save_reader(run: Run, reader: Reader, record: dict[str, Any]) -> None:
     if reader.reads_turn:
         encoder["members"] = _half(encoder["members"])
     description = {"layer": reader.layer, "rules": codebook.rules, "places": codebook.places}
-    save_checkpoint(
-        run.encoder,
-        {"codebook": codebook.bases, "encoder": encoder},
-        {"model": run.settings.model.fingerprints, **description, **record},
-    )
+    arrays = {"codebook": codebook.bases, "encoder": encoder}
+    record = {"model": run.settings.model.fingerprints, **description, **record}
+    with staged(run.encoder) as folder:
+        save_checkpoint(folder, arrays, record)
+        remove(run.decoders)  # they belong to the old codebook and read layer
 
 
 def load_reader(run: Run) -> Reader:

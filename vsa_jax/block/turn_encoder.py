@@ -61,13 +61,14 @@ def gather_slots(tags: Tags, lengths: Int[Array, " row"], places: int) -> Slots:
         axis=1,
     )
     minus = roles[..., Role.FIRST_MINUS :].max(1)
-    # An operand needs a ones digit, and nothing beyond the last place.
-    fits = ((1 - numbers[:, :, 0, BLANK]) * numbers[:, :, places, BLANK]).prod(1)
+    # An operand needs a ones digit, and nothing beyond the last place, or its ones go unread.
+    fits = (1 - numbers[:, :, 0, BLANK]) * numbers[:, :, places, BLANK]
     numbers = numbers[:, :, :places, :BLANK].at[..., 0].add(numbers[:, :, :places, BLANK])
+    numbers = numbers.at[:, :, 0].multiply(fits[..., None])
 
     plain = jnp.exp(log_no_objection(tags))
     rules = (jax.nn.softmax(tags.rules)[..., :-1] * plain[..., None]).mean(0)
-    in_order, swapped = jnp.split(rules * fits[:, None], 2, axis=-1)
+    in_order, swapped = jnp.split(rules, 2, axis=-1)
     swap = swapped.max(-1) > in_order.max(-1)
     return Slots(
         jnp.where(swap[:, None, None, None], numbers[:, ::-1], numbers),

@@ -6,7 +6,7 @@ of its own, so that it can be edited while the prefill stays reusable.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import jax.numpy as jnp
@@ -37,11 +37,6 @@ class Prefill:
     """The slots of each prompt's tokens."""
     last_tokens: Int[np.ndarray, " row"]
     slots: int
-
-    def rows(self, rows: Sequence[int]) -> "Prefill":
-        """The same prefill for some of its prompts."""
-        paths = [self.paths[row] for row in rows]
-        return replace(self, paths=paths, last_tokens=self.last_tokens[list(rows)])
 
     def visible(self, capacity: int) -> Bool[np.ndarray, "row slot"]:
         visible = np.zeros((len(self.paths), capacity), bool)

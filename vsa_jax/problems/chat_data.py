@@ -19,6 +19,12 @@ SHORT_DIGITS = 4
 PLAIN_SHARE = 0.05
 UNANSWERABLE_SHARE = 0.05
 NO_CONTEXT_SHARE = 0.5
+# The exponent of a square is no operand.
+TYPED_NUMBER = re.compile(
+    r"(?P<sign>-|−|negative )?(?!(?:(?<=\^)|(?<=\*\*))2\b)"
+    r"(?P<digits>[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+)",
+    re.IGNORECASE,
+)
 
 
 def draw_examples(
@@ -49,14 +55,15 @@ def draw_examples(
 def with_spans(example: Example) -> Example:
     """Label a user's own training row with the places of its operands."""
     assert example.problem is not None
-    numbers = list(re.finditer(r"[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+", example.question))
+    numbers = list(TYPED_NUMBER.finditer(example.question))
     spans = []
     for operand in (example.problem.x, example.problem.y):
-        match = next((m for m in numbers if int(m[0].replace(",", "")) == abs(operand)), None)
+        candidates = (m for m in numbers if int(m["digits"].replace(",", "")) == abs(operand))
+        match = next((m for m in candidates if m["sign"] or operand >= 0), None)
         if match is None:
             raise UserError(f"--data: {example.question!r} does not hold its operand {operand}.")
         numbers.remove(match)
-        spans.append((match.start() - (operand < 0), match.end()))
+        spans.append(match.span() if operand < 0 else match.span("digits"))
     return replace(example, spans=(spans[0], spans[1]))
 
 
@@ -65,7 +72,7 @@ def with_contexts(
 ) -> list[Example]:
     """Half of the questions stand alone; the rest share `pool_size` conversations."""
     rng = wording.rng
-    # Fewer than 16 questions to a conversation, and conversations would be most of the work.
+    # With under 16 questions to a conversation, the conversations would be most of the work.
     size = min(pool_size, len(examples) // 32 + 8) if pool_size else len(examples)
     pool = [_draw_context(rules, wording) for _ in range(size)]
     return [

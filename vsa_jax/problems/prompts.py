@@ -1,5 +1,6 @@
 """Conversations and answers as token ids, in the model's own chat template."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -47,6 +48,8 @@ class Prompter:
     def prompt(self, messages: Context) -> Prompt:
         """Encode a conversation that ends in a user turn."""
         context, question = messages[:-1], messages[-1].content.strip()
+        if any(re.search("[\ud800-\udfff]", message.content) for message in messages):
+            raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
         start = self._render((*context, Message("user", MARKER))).rindex(MARKER)
         text = self._render((*context, Message("user", question)))
         # The template has added BOS already, where the model wants one.

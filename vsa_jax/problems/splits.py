@@ -53,6 +53,7 @@ def build_splits(
             splits[split] = paper_data.with_exemplars(examples, pool, rng)
         else:
             wording = Wording(rng, RECIPES[settings.recipe].places)
+            size = 2 * len(given) if given else size
             examples = chat_data.draw_examples(split, rules, size, taken, wording)
             if given:
                 near_misses = [example for example in examples if example.problem is None]

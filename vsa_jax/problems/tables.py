@@ -77,9 +77,13 @@ def _not_empty(examples: list[Example], path: Path) -> list[Example]:
 
 def _read_text(path: Path) -> str:
     try:
-        content = path.read_bytes()
+        return decode_text(path.read_bytes(), str(path))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def decode_text(content: bytes, source: str) -> str:
+    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
     is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
         try:
@@ -88,7 +92,7 @@ def _read_text(path: Path) -> str:
             continue
         if "\0" not in text:
             return re.sub(r"\r\n?", "\n", text)
-    raise UserError(f"{path} is not a text file. Save it as UTF-8.")
+    raise UserError(f"{source} is not a text file. Save it as UTF-8.")
 
 
 def _json_rows(path: Path) -> Iterator[Row]:

@@ -72,7 +72,9 @@ class Cache:
     def __init__(self, run: Run) -> None:
         model = run.settings.model
         path = run.require(run.cache / STATES_FILE, "extract.dump")
-        again = f"Run `python -m extract.dump --run {run.name} --overwrite`."
+        again = (
+            f"Repeat `{run.settings.command}` with --overwrite, which also deletes the training."
+        )
         try:
             self.file = h5py.File(path, "r", locking=False)
         except OSError as error:

@@ -160,6 +160,6 @@ def reopen_model(identity: ModelIdentity) -> ModelFiles:
     if changed:
         raise UserError(
             f"This run was made with another model: {identity.name} differs in its "
-            f"{' and '.join(changed)}. Restore it, or run `python -m extract.dump --overwrite`."
+            f"{' and '.join(changed)}. Restore it, or extract again into another --run."
         )
     return files

@@ -71,6 +71,8 @@ class Run:
         return self.decoders / variant
 
     def trained_decoder(self, variant: str) -> Path:
+        if self.is_packaged and variant != DEFAULT_VARIANT:
+            raise UserError(f"The packaged block has no variant {variant!r}.")
         is_default = variant == DEFAULT_VARIANT
         stage = "train.encoder" if is_default else f"train.finetune --name {variant}"
         return self.require(self.decoder(variant), stage)
