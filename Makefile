@@ -28,9 +28,9 @@ setup: .venv/ready-$(ACCEL)
 
 run: setup
 	$(BIN)/python -m extract.dump $(DEMO) --model HuggingFaceTB/SmolLM2-135M-Instruct \
-		--recipe chat --layers 16 --train-size 14000 --validation-size 300 --test-size 300
+		--recipe chat --layers 16 --train-size 12000 --validation-size 300 --test-size 300
 	$(BIN)/python -m train.encoder $(DEMO) --members 2 --steps 40
-	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 300 --max-new-tokens 32
+	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 200 --max-new-tokens 32
 
 test: setup
 	$(BIN)/python -m pytest

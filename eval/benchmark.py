@@ -31,7 +31,7 @@ class Options:
     run: str = DEFAULT_RUN
     """A run folder, or `pretrained` for the packaged block."""
     data: str | None = None
-    """A file in the authors' columns, `paper` or `wording`. Default: the run's test split."""
+    """A file in the authors' columns, `paper`, `lengths` or `wording`. Default: the test split."""
     methods: str = "standard,ns,oracle"
     """Any of standard, ns, oracle and ns:VARIANT."""
     negatives: tuple[str, ...] = ("near_misses", "non_math")

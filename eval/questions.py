@@ -10,23 +10,19 @@ from vsa_jax.problems.examples import Example
 from vsa_jax.problems.paper_data import with_exemplars
 from vsa_jax.problems.splits import build_splits
 from vsa_jax.problems.tables import read_negatives, read_problems
-from vsa_jax.recipes import RECIPES
+from vsa_jax.recipes import RECIPES, RecipeName
 from vsa_jax.storage.run import Run
 
 BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "sets").glob("*.jsonl")}
+DRAWN: dict[str, RecipeName] = {"paper": "paper", "lengths": "chat"}
 
 
 def load_problems(
     run: Run, source: str | None, limit: int | None, exemplars: bool | None, seed: int
 ) -> list[Example]:
     """A file or a built-in set; by default the run's test split, in its own conversations."""
-    if source == "paper":
-        paper = replace(run.settings.data, recipe="paper", test_size=RECIPES["paper"].test_size)
-        examples = _spread(build_splits(paper, test_only=True)["test"], limit)
-        return _in_context(run, examples, exemplars, seed)
     if source:
-        examples = _spread(read_problems(BUILT_IN.get(source, Path(source))), limit)
-        return _in_context(run, examples, exemplars, seed)
+        return _in_context(run, _spread(_read(run, source), limit), exemplars, seed)
     if run.cache.exists():
         examples = _spread(run.examples("test"), limit)
     else:
@@ -39,6 +35,16 @@ def load_negatives(
 ) -> list[Example]:
     examples = _spread(read_negatives(BUILT_IN.get(source, Path(source))), limit)
     return _in_context(run, examples, exemplars, seed)
+
+
+def _read(run: Run, source: str) -> list[Example]:
+    """`paper` and `lengths` are the two recipes' test problems, in each rule's plain wording."""
+    if source not in DRAWN:
+        return read_problems(BUILT_IN.get(source, Path(source)))
+    recipe = DRAWN[source]
+    settings = replace(run.settings.data, recipe=recipe, test_size=RECIPES[recipe].test_size)
+    problems = (example.problem for example in build_splits(settings, test_only=True)["test"])
+    return [Example(problem.question, problem) for problem in problems if problem]
 
 
 def _in_context(

@@ -148,6 +148,7 @@ def test_variants_stand_side_by_side_and_export(run_copy, tmp_path):
     export.export(export.Options(tmp_path / "out", str(run_copy)))
     exported = Run(tmp_path / "out")
     assert not exported.cache.exists()
+    assert not any(b"/decoders/" in path.read_bytes() for path in contents(exported.folder))
     default, variant = load_writer(exported), load_writer(exported, "rms")
     assert (default.mix, variant.mix, list(variant.decoders)) == (0.5, "rms", [3])
     with pytest.raises(UserError, match="more than an export"):

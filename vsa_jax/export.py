@@ -35,4 +35,7 @@ def export(options: Options) -> None:
         folder.mkdir()
         for part in parts:
             (shutil.copytree if part.is_dir() else shutil.copy)(part, folder / part.name)
+        # orbax needs these markers to exist, but writes the trainer's own paths into them.
+        for marker in folder.rglob("commit_success.txt"):
+            marker.write_text("")
     log(f"Exported {run.name} to {options.out}.")
