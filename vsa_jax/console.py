@@ -1,5 +1,6 @@
 """Logs, progress and error reporting for the commands. All of it goes to stderr."""
 
+import io
 import os
 import sys
 import time
@@ -45,6 +46,8 @@ def run_command(
     name: str | None = None,
 ) -> None:
     """Parse the command line into `options` and run, with no traceback for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a reply may not fit the locale
     try:
         command(
             tyro.cli(options, args=arguments, prog=name, config=(tyro.conf.FlagCreatePairsOff,))

@@ -91,7 +91,7 @@ def decode_text(content: bytes, source: str) -> str:
         except UnicodeError:
             continue
         if "\0" not in text:
-            return re.sub(r"\r\n?", "\n", text)
+            return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     raise UserError(f"{source} is not a text file. Save it as UTF-8.")
 
 
