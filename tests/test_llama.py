@@ -17,10 +17,12 @@ from vsa_jax.packing import pack
 from vsa_jax.problems.examples import Message
 from vsa_jax.storage.model_files import find_model
 
+SHARED = (0, 7, 8)
+
 
 def random_prompts(lengths, seed=0):
     rng = np.random.default_rng(seed)
-    return [(0, 7, 8, *rng.integers(6, 1000, length).tolist()) for length in lengths]
+    return [(*SHARED, *rng.integers(6, 1000, length).tolist()) for length in lengths]
 
 
 def greedy(llama, prompts, steps, stop_ids=()):
@@ -110,7 +112,7 @@ def test_the_ports_layer_is_traced_once_for_many_lengths(files, monkeypatch):
     port.run_block.clear_cache()
     llama = load_llama(files)
     for length in range(17, 32):
-        prefill(llama, random_prompts([length] * (1 + length % 2)))
+        prefill(llama, random_prompts([length - len(SHARED)] * (1 + length % 2)))
     assert calls == [FlaxLlamaDecoderLayer]
 
 
