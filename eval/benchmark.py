@@ -1,39 +1,47 @@
 """`python -m eval.benchmark`: score the block against the unaided model (section 5.1)."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from eval import figures, terminal
-from eval.methods import Outcome, Runner, parse_methods
-from eval.questions import load_negatives, load_problems
-from vsa_jax.block.stored import load_writer
+from eval.journal import open_journal
+from eval.methods import Method, Runner, parse_methods
+from eval.outcome import Outcome
+from eval.questions import load_negatives, load_problems, spread
+from vsa_jax.backend import start_jax
+from vsa_jax.block.writer import Writer
+from vsa_jax.cluster import is_leader
 from vsa_jax.console import log, run_command
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.hardware import Device, Dtype
+from vsa_jax.options import ModelOptions
 from vsa_jax.pipeline import Pipeline
 from vsa_jax.problems.examples import Example
-from vsa_jax.storage.checkpoint import RECORD
-from vsa_jax.storage.files import changed_settings, read_record, write_json_lines, write_record
-from vsa_jax.storage.run import DEFAULT_RUN, Run
+from vsa_jax.storage.files import (
+    changed_settings,
+    digest,
+    read_record,
+    write_json_lines,
+    write_record,
+)
+from vsa_jax.storage.run import DEFAULT_RUN, RECORD, Run
 
 TOKENS_AFTER_EXEMPLARS = 24
 TOKENS_WITHOUT = 64
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(ModelOptions):
     """Score a trained block, and test its gate on turns that it should leave alone."""
 
     run: str = DEFAULT_RUN
     """A run folder, or `pretrained` for the packaged block."""
     data: str | None = None
-    """A file in the authors' columns, `paper`, `lengths` or `wording`. Default: the test split."""
+    """A file of problems, `paper`, `lengths` or `wording`. Default: the test split."""
     methods: str = "standard,ns,oracle"
-    """Any of standard, ns, oracle and ns:VARIANT."""
+    """Any of standard, ns, oracle, cot, lora, ns:VARIANT and lora:VARIANT."""
     negatives: tuple[str, ...] = ("near_misses", "non_math")
     """Files of prompts with no answers, or built-in sets. The bare flag gives none."""
     shots: Literal[0, 2] | None = None
@@ -48,17 +56,31 @@ class Options:
     """Default: results.json in the run folder. The replies go beside it."""
     seed: int = 0
     batch_size: int = 32
-    dtype: Dtype = "auto"
-    device: Device = "auto"
     overwrite: bool = False
     """Replace earlier results."""
+    cot_limit: int = 500
+    """At most so many of the problems for `cot`, which is slow."""
+    cot_tokens: int = 384
+    """The longest `cot` reply."""
 
 
 def benchmark(options: Options) -> None:
-    require_positive(
-        limit=options.limit, batch_size=options.batch_size, max_new_tokens=options.max_new_tokens
-    )
+    positive = ("limit", "batch_size", "max_new_tokens", "cot_limit", "cot_tokens")
+    require_positive(**{name: getattr(options, name) for name in positive})
     run, methods = Run(options.run), parse_methods(options.methods)
+    out = options.out or run.results_folder / "results.json"
+    run.load_rules(options.trust_rules)
+    start_jax(options)
+    writes_to_run = is_leader() and not run.is_packaged and out.resolve().is_relative_to(run.folder)
+    with run.lock(shared=True) if writes_to_run else nullcontext():
+        _benchmark(run, methods, out, options)
+    if is_leader():
+        terminal.show(read_record(out))
+    if run.settings.data.recipe == "paper":
+        log("The paper's last-token encoder limits `ns`. `extract.dump --recipe chat` lifts that.")
+
+
+def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Options) -> None:
     exemplars = None if options.shots is None else options.shots > 0
     selection = options.limit, exemplars, options.seed
     problems = load_problems(run, options.data, *selection)
@@ -69,38 +91,36 @@ def benchmark(options: Options) -> None:
     max_new_tokens = options.max_new_tokens or (TOKENS_AFTER_EXEMPLARS if brief else TOKENS_WITHOUT)
     settings = {
         "methods": list(methods),
-        "data": _digest(map(Example.to_json, problems)),
-        "negatives": {name: _digest(map(Example.to_json, e)) for name, e in negatives.items()},
-        "block": _digest(_records(run, methods.values())),
+        "data": _digest(problems),
+        "negatives": {name: _digest(examples) for name, examples in negatives.items()},
+        "block": digest(list(_records(run, methods.values()))),
         "threshold": run.recipe.threshold if options.threshold is None else options.threshold,
         "max_new_tokens": max_new_tokens,
         "dtype": options.dtype,
+        "cot": [options.cot_limit, options.cot_tokens] if "cot" in methods else None,
     }
-    folder = Path("runs", run.name) if run.is_packaged else run.folder
-    out = options.out or folder / "results.json"
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
-    else:
-        pipeline = Pipeline.load(run, options.threshold, options.device, options.dtype)
-        runner = Runner(pipeline, options.batch_size, max_new_tokens)
-        results, outcomes = _measure(run, runner, methods, problems, negatives)
-        replies = out.with_suffix(".replies.jsonl")
-        write_json_lines(replies, _reply_records(outcomes))
-        write_record(out, {"settings": settings, **results})
-        log(f"Wrote {out} and {replies}.")
-    terminal.show(read_record(out))
-    if run.settings.data.recipe == "paper":
-        log("The paper's last-token encoder limits `ns`. `extract.dump --recipe chat` lifts that.")
+        return
+    with open_journal(out, [settings, options.batch_size]) as journal:
+        pipeline = Pipeline.load(run, options.threshold, options)
+        runner = Runner(pipeline, journal, options.batch_size, max_new_tokens)
+        results, outcomes = _measure(run, runner, methods, problems, negatives, options)
+        if is_leader():
+            replies = out.with_suffix(".replies.jsonl")
+            write_json_lines(replies, _reply_records(outcomes))
+            write_record(out, {"settings": settings, **results})
+            log(f"Wrote {out} and {replies}.")
 
 
-def _digest(records: Iterable[dict[str, Any]]) -> str:
-    return hashlib.sha256(json.dumps(list(records)).encode()).hexdigest()[:16]
+def _digest(examples: Iterable[Example]) -> str:
+    return digest([example.to_json() for example in examples])
 
 
-def _records(run: Run, variants: Iterable[str | None]) -> Iterator[dict[str, Any]]:
+def _records(run: Run, methods: Iterable[Method]) -> Iterator[dict[str, Any]]:
     yield read_record(run.require(run.encoder, "train.encoder") / RECORD)
-    for variant in filter(None, variants):
-        yield read_record(run.trained_decoder(variant) / RECORD)
+    for checkpoint in filter(None, (method.checkpoint(run) for method in methods)):
+        yield read_record(checkpoint / RECORD)
 
 
 def _is_finished(out: Path, settings: dict[str, Any], overwrite: bool) -> bool:
@@ -112,8 +132,8 @@ def _is_finished(out: Path, settings: dict[str, Any], overwrite: bool) -> bool:
     advice = "Choose another --out, or pass --overwrite."
     try:
         stored = read_record(out)["settings"]
-    except (UserError, KeyError) as error:
-        raise UserError(f"{out} holds something other than results. {advice}") from error
+    except UserError as error:
+        raise UserError(f"{out} holds no results that can be read. {advice} {error}") from error
     if changed := changed_settings(stored, settings):
         raise UserError(f"{out} holds results for other {', '.join(changed)}. {advice}")
     return True
@@ -122,26 +142,31 @@ def _is_finished(out: Path, settings: dict[str, Any], overwrite: bool) -> bool:
 def _measure(
     run: Run,
     runner: Runner,
-    methods: Mapping[str, str | None],
+    methods: Mapping[str, Method],
     problems: Sequence[Example],
     negatives: Mapping[str, Sequence[Example]],
+    options: Options,
 ) -> tuple[figures.Figures, list[tuple[str, str, Outcome]]]:
     """The figures, and each outcome with its method and its set."""
-    writers = {m: load_writer(run, variant) if variant else None for m, variant in methods.items()}
-    solved = runner.solve(problems, writers)
+    parts = {name: method.load(run) for name, method in methods.items() if name != "cot"}
+    solved = runner.solve(problems, parts) if parts else {}
+    if "cot" in methods:
+        solved |= runner.reason(spread(problems, options.cot_limit), options.cot_tokens)
+    solved = {name: solved[name] for name in methods}
     trained = runner.pipeline.reader.codebook.rules
     results = {
         "model": run.settings.model.name,
         "recipe": run.settings.data.recipe,
-        "dtype": str(runner.pipeline.llama.head.dtype),
+        "dtype": runner.pipeline.llama.dtype,
         "trained_rules": trained,
         "methods": {method: figures.by_rule(group) for method, group in solved.items()},
         "summary": {method: figures.summary(group, trained) for method, group in solved.items()},
+        "cost": {method: figures.cost(group) for method, group in solved.items()},
     }
     outcomes = [(method, "problems", o) for method, group in solved.items() for o in group]
     gated = next((method for method in methods if method.startswith("ns")), None)
-    if gated and (writer := writers[gated]):
-        probed = {name: runner.probe(examples, writer) for name, examples in negatives.items()}
+    if gated and isinstance(writer := parts[gated], Writer):
+        probed = {name: runner.probe(name, group, writer) for name, group in negatives.items()}
         results["gate"] = figures.gate(solved[gated], probed)
         outcomes += [(gated, name, o) for name, group in probed.items() for o in group]
     return results, outcomes

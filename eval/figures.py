@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any, TypeVar
 
-from eval.methods import Outcome
+from eval.outcome import Outcome
 from eval.scoring import extract_answer, is_exact, percent, wilson_interval
 from vsa_jax.problems.rules import RULES, Problem
 from vsa_jax.problems.wording import TRAINED
@@ -16,6 +16,13 @@ Figures = dict[str, Any]
 CURVE_THRESHOLDS = (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 
 
+def quoted(method: str) -> tuple[str, str]:
+    """The score that a method is quoted by, and its interval. Baselines get the lenient one."""
+    if method.startswith(("ns", "oracle")):
+        return "score", "score_interval"
+    return "lenient_score", "lenient_interval"
+
+
 def _groups(outcomes: Sequence[Outcome], key: Callable[[Outcome], Key]) -> dict[Key, list[Outcome]]:
     groups = defaultdict(list)
     for outcome in outcomes:
@@ -23,23 +30,20 @@ def _groups(outcomes: Sequence[Outcome], key: Callable[[Outcome], Key]) -> dict[
     return dict(sorted(groups.items()))
 
 
-def _problem(outcome: Outcome) -> Problem:
-    assert outcome.example.problem is not None
-    return outcome.example.problem
-
-
 def _right(outcome: Outcome) -> bool:
     return is_exact(outcome.reply or "", outcome.example.solution)
 
 
 def _length(outcome: Outcome) -> int:
-    problem = _problem(outcome)
+    problem = outcome.example.problem
+    assert problem is not None
     return len(str(max(abs(problem.x), abs(problem.y))))
 
 
 def scores(outcomes: Sequence[Outcome]) -> Figures:
     exact = [_right(outcome) for outcome in outcomes]
-    lenient = [extract_answer(o.reply or "") == o.example.solution for o in outcomes]
+    extracted = [extract_answer(outcome.reply or "") for outcome in outcomes]
+    lenient = [answer == o.example.solution for answer, o in zip(extracted, outcomes, strict=True)]
     return {
         "n": len(outcomes),
         "score": percent(exact),
@@ -50,12 +54,22 @@ def scores(outcomes: Sequence[Outcome]) -> Figures:
         "loss": fmean(outcome.loss for outcome in outcomes if outcome.loss is not None),
         "fired": percent([outcome.fired for outcome in outcomes]),
         "cut_off": sum(outcome.cut_off for outcome in outcomes),
+        "no_answer": extracted.count(None),
+        "tokens": fmean(outcome.tokens for outcome in outcomes),
+    }
+
+
+def cost(outcomes: Sequence[Outcome]) -> Figures:
+    """For each answer. The median time leaves out the batches that had to compile."""
+    return {
+        "tokens": fmean(outcome.tokens for outcome in outcomes),
+        "seconds": median(outcome.seconds for outcome in outcomes),
     }
 
 
 def by_rule(outcomes: Sequence[Outcome]) -> dict[str, Figures]:
-    groups = _groups(outcomes, lambda outcome: _problem(outcome).rule)
-    return {rule: scores(groups[rule]) for rule in RULES if rule in groups}
+    groups = _groups(outcomes, lambda outcome: outcome.example.rule)
+    return {rule: scores(groups[rule]) for rule in (*RULES, *groups) if rule in groups}
 
 
 def summary(outcomes: Sequence[Outcome], trained_rules: Collection[str]) -> Figures:
@@ -63,7 +77,8 @@ def summary(outcomes: Sequence[Outcome], trained_rules: Collection[str]) -> Figu
 
     Lengths leave the held-out families out, so that each figure varies one thing.
     """
-    lengths = _groups([o for o in outcomes if o.example.family in ("", TRAINED)], _length)
+    plain = [o for o in outcomes if o.example.problem and o.example.family in ("", TRAINED)]
+    lengths = _groups(plain, _length)
     trained = [figures for rule, figures in by_rule(outcomes).items() if rule in trained_rules]
     means = ("score", "lenient_score", "first_token_score", "loss", "fired") if trained else ()
     families = _groups(outcomes, lambda outcome: outcome.example.family)

@@ -6,6 +6,7 @@ from pathlib import Path
 import tyro
 from matplotlib.figure import Figure
 
+from eval.figures import quoted
 from vsa_jax.console import log, run_command
 from vsa_jax.errors import UserError
 from vsa_jax.storage.files import read_record
@@ -29,10 +30,11 @@ def draw(paths: tuple[Path, ...]) -> Figure:
         if "summary" not in results:
             raise UserError(f"{path} holds no benchmark results.")
         for method, summary in results["summary"].items():
-            # The unaided model gets credit for an answer inside a sentence.
-            kind, interval, label = ("score", "score_interval", f"with the block ({method})")
-            if method == "standard":
-                kind, interval, label = ("lenient_score", "lenient_interval", "unaided (lenient)")
+            if not summary["by_length"]:
+                raise UserError(f"{path} has no operands to plot by: its questions had none.")
+            kind, interval = quoted(method)
+            baseline = "unaided" if method == "standard" else method
+            label = f"with the block ({method})" if kind == "score" else f"{baseline} (lenient)"
             lengths, points = [*map(int, summary["by_length"])], summary["by_length"].values()
             axes.plot(lengths, [point[kind] for point in points], "o-", label=label)
             low, high = zip(*(point[interval] for point in points), strict=True)

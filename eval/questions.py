@@ -22,27 +22,30 @@ def load_problems(
 ) -> list[Example]:
     """A file or a built-in set; by default the run's test split, in its own conversations."""
     if source:
-        return _in_context(run, _spread(_read(run, source), limit), exemplars, seed)
+        return _in_context(run, spread(_read(run, source), limit), exemplars, seed)
     if run.cache.exists():
-        examples = _spread(run.examples("test"), limit)
+        examples = spread(run.examples("test"), limit)
     else:
-        examples = _spread(build_splits(run.settings.data, test_only=True)["test"], limit)
+        examples = spread(build_splits(run.settings.data, test_only=True)["test"], limit)
     return examples if exemplars is None else _in_context(run, examples, exemplars, seed)
 
 
 def load_negatives(
     run: Run, source: str, limit: int | None, exemplars: bool | None, seed: int
 ) -> list[Example]:
-    examples = _spread(read_negatives(BUILT_IN.get(source, Path(source))), limit)
+    examples = spread(read_negatives(BUILT_IN.get(source, Path(source))), limit)
     return _in_context(run, examples, exemplars, seed)
 
 
 def _read(run: Run, source: str) -> list[Example]:
     """`paper` and `lengths` are the two recipes' test problems, in each rule's plain wording."""
     if source not in DRAWN:
-        return read_problems(BUILT_IN.get(source, Path(source)))
+        path = BUILT_IN.get(source, Path(source))
+        return read_problems(path, run.settings.data.own_rules, answers_suffice=True)
     recipe = DRAWN[source]
-    settings = replace(run.settings.data, recipe=recipe, test_size=RECIPES[recipe].test_size)
+    settings = replace(
+        run.settings.data, recipe=recipe, test_size=RECIPES[recipe].test_size, own_rules=()
+    )
     problems = (example.problem for example in build_splits(settings, test_only=True)["test"])
     return [Example(problem.question, problem) for problem in problems if problem]
 
@@ -56,8 +59,9 @@ def _in_context(
     return [replace(example, context=()) for example in examples]
 
 
-def _spread(examples: list[Example], limit: int | None) -> list[Example]:
+def spread(examples: Sequence[Example], limit: int | None) -> list[Example]:
     """At most `limit` examples, taken from each rule or kind in turn, in their own order."""
+    examples = list(examples)
     seen: Counter[str] = Counter()
     turns = []
     for index, example in enumerate(examples):

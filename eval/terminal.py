@@ -4,7 +4,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from eval.figures import Figures
+from eval.figures import Figures, quoted
+from vsa_jax.problems.examples import NO_RULE
 
 
 def show(results: Figures) -> None:
@@ -15,6 +16,8 @@ def show(results: Figures) -> None:
         console.print(_curve_table(results["gate"]))
     if any(summary["by_family"] for summary in results["summary"].values()):
         console.print(_family_table(results["summary"]))
+    if "cost" in results:
+        console.print(_cost_table(results))
     console.print(_score_table(results))
 
 
@@ -36,16 +39,12 @@ def _score_table(results: Figures) -> Table:
     )
     methods = results["methods"]
     sections = {
-        rule if rule in results["trained_rules"] else f"{rule}*": {
-            m: methods[m][rule] for m in methods
+        rule if rule in (*results["trained_rules"], NO_RULE) else f"{rule}*": {
+            m: methods[m][rule] for m in methods if rule in methods[m]
         }
-        for rule in next(iter(methods.values()))
+        for rule in max(methods.values(), key=len)
     }
-    notes = ["* not trained."] if any(label.endswith("*") for label in sections) else []
-    for method, summary in results["summary"].items():
-        if cut_off := summary["overall"]["cut_off"]:
-            notes.append(f"{method}: {cut_off} replies hit --max-new-tokens.")
-    table.caption = " ".join(notes)
+    table.caption = "* not trained." if any(label.endswith("*") for label in sections) else ""
     means = {method: summary["trained_mean"] for method, summary in results["summary"].items()}
     if all(means.values()):
         sections["trained mean"] = means
@@ -63,12 +62,28 @@ def _score_table(results: Figures) -> Table:
     return table
 
 
+def _cost_table(results: Figures) -> Table:
+    numbers = ("n", "tokens each", "seconds each", "cut off", "with no answer")
+    table = _table("Replies", ("method",), numbers)
+    for method, cost in results["cost"].items():
+        n, *counts = (
+            results["summary"][method]["overall"][k] for k in ("n", "cut_off", "no_answer")
+        )
+        each = f"{cost['tokens']:.1f}", f"{cost['seconds']:.3f}"
+        table.add_row(method, str(n), *each, *map(str, counts))
+    return table
+
+
 def _family_table(summaries: Figures) -> Table:
-    kinds = {method: "lenient_score" if method == "standard" else "score" for method in summaries}
-    headings = (f"{m} (lenient)" if m == "standard" else m for m in summaries)
+    kinds = {method: quoted(method)[0] for method in summaries}
+    headings = (m if kind == "score" else f"{m} (lenient)" for m, kind in kinds.items())
     table = _table("Score by family of wording", ("family",), ("n", *headings))
-    for family, figures in next(iter(summaries.values()))["by_family"].items():
-        cells = (f"{summaries[m]['by_family'][family][kind]:.1f}" for m, kind in kinds.items())
+    families = {method: summary["by_family"] for method, summary in summaries.items()}
+    for family, figures in max(families.values(), key=len).items():
+        cells = (
+            f"{families[m][family][kind]:.1f}" if family in families[m] else ""
+            for m, kind in kinds.items()
+        )
         table.add_row(family, str(figures["n"]), *cells)
     return table
 

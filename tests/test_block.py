@@ -128,7 +128,7 @@ gather = jax.jit(gather_slots, static_argnums=2)
 
 @given(numbers, numbers, st.sampled_from([1, 3]), st.booleans())
 def test_tags_gather_into_the_operands_or_shut_the_gate(first, second, group, swapped):
-    slots = gather(*certain_tags(first, second, group, swapped), 12)
+    slots = gather(*certain_tags(first, second, group, swapped), 12, np.array([False]))
     if max(abs(first), abs(second)) >= 10**12:
         assert slots.digits.max(-1).min() < 1e-6
     else:

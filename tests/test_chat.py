@@ -10,6 +10,7 @@ from extract import dump
 from tests import tiny
 from train import encoder
 from vsa_jax.block.stored import load_writer
+from vsa_jax.options import ModelOptions
 from vsa_jax.pipeline import Pipeline, plan
 from vsa_jax.problems import chat_data
 from vsa_jax.problems.examples import Message
@@ -39,7 +40,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pipeline(run):
-    return Pipeline.load(run, None, "auto", "float32")
+    return Pipeline.load(run, None, ModelOptions(dtype="float32"))
 
 
 def prompts_for(pipeline, problems):

@@ -68,7 +68,11 @@ def test_both_of_our_forward_passes_match_torch_at_every_layer(files):
     model = LlamaForCausalLM.from_pretrained(files.folder)
     prompts = random_prompts([1, 90, 30])
     packed = pack(prompts, 64)
-    extracted = layer_states(load_model(files, "cpu", "float32"), packed, range(4))
+    extracted = layer_states(
+        load_model(files, "cpu", "float32"),
+        packed,
+        dict.fromkeys(range(4), range(len(packed.tokens))),
+    )
     flax = prefill(load_llama(files), prompts, keep=range(4)).states
     for prompt, path in zip(prompts, packed.paths, strict=True):
         with torch.no_grad():
@@ -112,7 +116,7 @@ def test_the_ports_layer_is_traced_once_for_many_lengths(files, monkeypatch):
     port.run_block.clear_cache()
     llama = load_llama(files)
     for length in range(17, 32):
-        prefill(llama, random_prompts([length - len(SHARED)] * (1 + length % 2)))
+        prefill(llama, random_prompts([length - len(SHARED)]) * (1 + length % 2))
     assert calls == [FlaxLlamaDecoderLayer]
 
 
@@ -133,13 +137,13 @@ def test_tied_heads_load_either_way_and_a_missing_head_is_an_error(tmp_path):
     tensors = load_file(path)
     embeddings = tensors["model.embed_tokens.weight"].clone()
     assert "lm_head.weight" not in tensors
-    np.testing.assert_array_equal(load_llama(find_model(str(tmp_path))).head, embeddings)
+    np.testing.assert_array_equal(load_llama(find_model(str(tmp_path))).unembeddings, embeddings)
     tiny.edit_json(tmp_path / "config.json", tie_word_embeddings=False)
     with pytest.raises(UserError, match="lm_head"):
         load_llama(find_model(str(tmp_path)))
     tiny.edit_json(tmp_path / "config.json", tie_word_embeddings=True)
     save_file({k: v.clone() for k, v in tensors.items()} | {"lm_head.weight": embeddings}, path)
-    np.testing.assert_array_equal(load_llama(find_model(str(tmp_path))).head, embeddings)
+    np.testing.assert_array_equal(load_llama(find_model(str(tmp_path))).unembeddings, embeddings)
 
 
 def test_transformers_5s_rope_layout(files, tmp_path):

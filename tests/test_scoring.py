@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from eval import figures
-from eval.methods import Outcome
+from eval.outcome import Outcome
 from eval.scoring import extract_answer, is_exact, wilson_interval
 from vsa_jax.block.gate import Trace
 from vsa_jax.problems.examples import Example

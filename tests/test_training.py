@@ -9,6 +9,7 @@ from tests.conftest import SMALL
 from train import encoder
 from train.parity import check_parity
 from train.regression import fit_adam, fit_ridge, rmse
+from train.snapshot import Snapshot
 from vsa_jax.errors import UserError
 from vsa_jax.llama import load_llama
 from vsa_jax.storage.cache import Cache
@@ -22,8 +23,9 @@ def test_ridge_and_adam_reach_least_squares():
     targets += rng.normal(3, 0.05, size=targets.shape)
     best = np.sqrt(np.mean((inputs @ np.linalg.lstsq(inputs, targets)[0] - targets) ** 2))
     pairs = jnp.asarray(inputs), jnp.asarray(targets)
-    assert rmse(fit_ridge(pairs, pairs), pairs) == pytest.approx(best, rel=1e-3)
-    assert rmse(fit_adam(pairs, epochs=200, seed=0), pairs) == pytest.approx(best, rel=1e-2)
+    halves = [lambda n=n: (pairs[0][n::2], pairs[1][n::2]) for n in (0, 1)]
+    assert rmse(fit_ridge(halves, pairs), pairs) == pytest.approx(best, rel=1e-3)
+    assert rmse(fit_adam(halves, 200, 0, Snapshot(None)), pairs) == pytest.approx(best, rel=1e-2)
 
 
 def test_the_read_layer_is_the_best_on_validation(paper_run):
@@ -43,7 +45,7 @@ def test_parity_passes_bfloat16_and_stops_a_wrong_model(files, tmp_path):
     assert cache.dtype == "bfloat16"
     for healthy in (llama, load_llama(files, "bfloat16")):
         check_parity(run, cache, healthy, files.prompter)
-    base_10000 = llama.replace(rope_frequencies=10_000 ** -(jnp.arange(8) / 8))
+    base_10000 = llama.replace(rope_frequencies=tuple(10_000 ** -(n / 8) for n in range(8)))
     with pytest.raises(UserError, match="RoPE"):
         check_parity(run, cache, base_10000, files.prompter)
     with pytest.raises(UserError, match="At layer 1"):

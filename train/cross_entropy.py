@@ -1,30 +1,31 @@
-"""Fine-tunes the decoder by cross entropy, through the frozen model (section 4.4)."""
+"""Fine-tunes parameters by cross entropy, through the frozen model (section 4.4)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
-from random import Random
+from functools import partial
+from itertools import count, islice
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float
+from jax.sharding import Mesh
+from jaxtyping import PyTree
 
-from vsa_jax.algebra.codebook import Codebook
-from vsa_jax.block.writer import Writer
+from train.batches import Answerable
+from train.objective import Objective
+from train.snapshot import Snapshot
 from vsa_jax.console import log, track
-from vsa_jax.errors import UserError
-from vsa_jax.llama import Continuation, Llama, prefill
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.prompts import Answer, Prompter
+from vsa_jax.mesh import replicated, to_devices, to_host
+from vsa_jax.problems.prompts import Prompter
+from vsa_jax.storage.run import Run
 
-# So many examples in a row share a prefix, which is then computed once for all of them.
-SHARED_RUN = 4
 VALIDATION_EXAMPLES = 256
 # Fixed, since each validation batch keeps a KV cache: smaller ones would need more memory.
 VALIDATION_BATCH = 16
+
+Update = Callable[[PyTree, optax.OptState, PyTree], tuple[PyTree, optax.OptState]]
 
 
 @dataclass(frozen=True)
@@ -46,104 +47,88 @@ class Schedule:
     """Stop once the validation loss is this low."""
 
 
-@dataclass(frozen=True)
-class Batch:
-    continuation: Continuation
-    answers: list[Answer]
+class Tuned(NamedTuple):
+    parameters: PyTree
+    """The best on validation; after a whole full epoch, the last."""
+    curve: list[dict[str, float]]
+    diverged_at: int | None
+    """The step at which the loss stopped being finite."""
 
 
-@dataclass(frozen=True)
-class Objective:
-    """The writer is given true solutions: a misread one would teach it to write noise."""
-
-    llama: Llama
-    prompter: Prompter
-    codebook: Codebook
-    first_layer: int
-
-    def batch(self, examples: Sequence[Example]) -> Batch:
-        answers = [self.prompter.answer(e.solution) for e in examples if e.solution is not None]
-        prefilled = prefill(self.llama, [self.prompter.prompt(e.messages).ids for e in examples])
-        replies = [answer.ids for answer in answers]
-        return Batch(Continuation.create(self.llama, prefilled, replies, self.first_layer), answers)
-
-    def loss(self, writer: Writer, batch: Batch) -> Float[Array, ""]:
-        """The cross entropy of a whole answer and its end, averaged over the batch."""
-        forced = batch.continuation
-        logits = forced.logits(self.llama, writer.edit(self.codebook, batch.answers))
-        losses = optax.softmax_cross_entropy_with_integer_labels(logits, forced.targets)
-        return jnp.sum(losses, where=forced.real) / len(batch.answers)
-
-
-def _chunks(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
-    return [examples[start : start + size] for start in range(0, len(examples), size)]
-
-
-def _by_prefix(examples: Sequence[Example]) -> list[Example]:
-    return sorted(examples, key=lambda example: example.context)
-
-
-def _batches(examples: Sequence[Example], size: int, rng: Random) -> Iterator[Sequence[Example]]:
-    while True:
-        runs = _chunks(_by_prefix(rng.sample(examples, len(examples))), SHARED_RUN)
-        rng.shuffle(runs)
-        yield from _chunks([example for run in runs for example in run], size)
-
-
-def fine_tune(
-    objective: Objective,
-    writer: Writer,
-    train: Sequence[Example],
-    validation: Sequence[Example],
-    schedule: Schedule,
-    seed: int,
-) -> tuple[Writer, list[dict[str, float]]]:
-    """The writer that did best on validation (the last, for a full epoch), and the curve."""
-    train, validation = (
-        [e for e in s if e.problem and e.solution is not None] for s in (train, validation)
-    )
-    if not train or not validation:
-        raise UserError("A split holds no problem with an answer. Extract a larger one.")
-    steps = schedule.steps
-    if schedule.full_epoch:
-        steps = math.ceil(len(train) / (schedule.batch_size * schedule.accumulate))
-    held_out = _chunks(_by_prefix(validation[:VALIDATION_EXAMPLES]), VALIDATION_BATCH)
-    checks = [objective.batch(chunk) for chunk in track(held_out, "Preparing", len(held_out))]
-    curve: list[dict[str, float]] = []
-
-    def validate(step: int) -> float:
-        losses = [objective.loss(writer, batch) for batch in checks]
-        loss = float(np.average(losses, weights=[len(batch.answers) for batch in checks]))
-        if not math.isfinite(loss):
-            raise UserError(f"The loss is {loss} at step {step}. Lower --learning-rate.")
-        curve.append({"step": step, "validation_loss": loss})
-        log(f"Fine-tune step {step}: validation loss {loss:.4f}")
-        return loss
-
+def make_optimiser(schedule: Schedule, mesh: Mesh) -> tuple[optax.MultiSteps, Update]:
     # A short memory for the gradient's size, which falls a thousandfold within 100 steps.
     adam = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule.learning_rate, b2=0.95))
     optimiser = optax.MultiSteps(adam, schedule.accumulate)
 
-    @jax.jit
-    def update(
-        writer: Writer, state: optax.MultiStepsState, gradient: Writer
-    ) -> tuple[Writer, optax.MultiStepsState]:
+    @partial(jax.jit, out_shardings=replicated(mesh))
+    def update(parameters: PyTree, state: PyTree, gradient: PyTree) -> tuple[PyTree, PyTree]:
         updates, state = optimiser.update(gradient, state)
-        return optax.apply_updates(writer, updates), state
+        return optax.apply_updates(parameters, updates), state
 
-    state = optimiser.init(writer)
-    batches = _batches(train, schedule.batch_size, Random(seed))
-    best, best_loss, stale = writer, validate(0), 0
-    for step in track(range(1, steps + 1), "Fine-tuning", steps):
-        for examples in islice(batches, schedule.accumulate):
-            gradient = jax.grad(objective.loss)(writer, objective.batch(examples))
-            writer, state = update(writer, state, gradient)
-        if step % schedule.validate_every and step < steps:
-            continue
-        loss = validate(step)
-        best, best_loss, stale = (
-            (writer, loss, 0) if loss < best_loss else (best, best_loss, stale + 1)
+    return optimiser, update
+
+
+class FineTuner:
+    def __init__(self, objective: Objective, run: Run, prompter: Prompter) -> None:
+        self.objective = objective
+        self.train = Answerable(run.examples("train"), prompter)
+        validation = Answerable(run.examples("validation"), prompter)
+        held_out = validation.in_order(VALIDATION_BATCH, VALIDATION_EXAMPLES)
+        self.checks = [
+            objective.batch(*validation.encode(rows))
+            for rows in track(held_out, "Preparing", len(held_out))
+        ]
+
+    def tune(self, start: PyTree, schedule: Schedule, seed: int, snapshot: Snapshot) -> Tuned:
+        objective, mesh, steps = self.objective, self.objective.llama.mesh, schedule.steps
+        if schedule.full_epoch:
+            steps = math.ceil(len(self.train) / (schedule.batch_size * schedule.accumulate))
+        optimiser, update = make_optimiser(schedule, mesh)
+        parameters, state, best = jax.tree.map(
+            lambda leaf: to_devices(np.asarray(leaf), replicated(mesh)),
+            snapshot.resume((start, optimiser.init(start), start)),
         )
-        if not schedule.full_epoch and (loss < schedule.target_loss or stale >= schedule.patience):
-            break
-    return writer if schedule.full_epoch else best, curve
+        curve = snapshot.notes.setdefault("curve", [])
+        if not curve:
+            curve.append(self._validate(parameters, 0))
+        if not math.isfinite(curve[0]["validation_loss"]):
+            return Tuned(best, [], 0)
+
+        batches = self.train.shuffled(schedule.batch_size, seed)
+        work = ((step, list(islice(batches, schedule.accumulate))) for step in count(1))
+        for step, group in snapshot.remaining(work, steps, "Fine-tuning"):
+            if _has_converged(curve, schedule):
+                break
+            for rows in group:
+                batch = objective.batch(*self.train.encode(rows))
+                loss, gradient = objective.gradient(parameters, batch)
+                if not np.isfinite(to_host(loss)):
+                    return Tuned(best, curve, step)
+                parameters, state = update(parameters, state, gradient)
+            if step % schedule.validate_every == 0 or step == steps:
+                point = self._validate(parameters, step)
+                if not math.isfinite(point["validation_loss"]):
+                    return Tuned(best, curve, step)
+                if point["validation_loss"] < lowest_loss(curve):
+                    best = parameters
+                curve.append(point)
+            snapshot.advance((parameters, state, best))
+        snapshot.save((parameters, state, best))
+        return Tuned(parameters if schedule.full_epoch else best, curve, None)
+
+    def _validate(self, parameters: PyTree, step: int) -> dict[str, float]:
+        judged = [tuple(map(to_host, self.objective.judge(parameters, b))) for b in self.checks]
+        loss, right = (float(np.concatenate(part).mean()) for part in zip(*judged, strict=True))
+        log(f"Fine-tune step {step}: validation loss {loss:.4f}, {right:.1%} right")
+        return {"step": step, "validation_loss": loss, "validation_score": 100 * right}
+
+
+def lowest_loss(curve: list[dict[str, float]]) -> float:
+    return min(point["validation_loss"] for point in curve)
+
+
+def _has_converged(curve: list[dict[str, float]], schedule: Schedule) -> bool:
+    losses = [point["validation_loss"] for point in curve]
+    stale = len(losses) - 1 - int(np.argmin(losses))
+    done = losses[-1] < schedule.target_loss or stale >= schedule.patience
+    return done and len(losses) > 1 and not schedule.full_epoch

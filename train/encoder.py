@@ -1,21 +1,26 @@
 """`python -m train.encoder`: all the training. The encoder, the decoder, then the fine-tune."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rich.table import Table
 
 from train.finetune import DecoderOptions, decoder_settings, train_decoder
 from train.linear_stage import Fit, LinearFitter, LinearStage
-from train.stage import Workspace, is_finished
+from train.snapshot import Snapshot
+from train.stage import Workspace, is_finished, open_workspace
 from train.turn_stage import TurnStage
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.stored import save_reader
-from vsa_jax.console import log, run_command, stderr, track
+from vsa_jax.cluster import is_leader
+from vsa_jax.console import log, run_command, stderr
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.storage.run import DEFAULT_VARIANT, Run
+from vsa_jax.storage.files import discard
+from vsa_jax.storage.run import DEFAULT_VARIANT
 
 LINEAR_EPOCHS = 1000
 TURN_EPOCHS = 6
@@ -38,14 +43,20 @@ class Options(DecoderOptions):
 
 
 def train(options: Options) -> None:
-    run = Run(options.run)
-    run.require_writable()
+    with open_workspace(options.run, "train.encoder", options) as workspace:
+        _train(workspace, options)
+    log(f"Next: python -m eval.benchmark --run {options.run}")
+    if not workspace.run.recipe.reads_turn:
+        log("`extract.dump --recipe chat` gives an encoder that reads far more reliably.")
+
+
+def _train(workspace: Workspace, options: Options) -> None:
+    run = workspace.run
     require_positive(epochs=options.epochs, members=options.members)
     if run.recipe.reads_turn and options.fit != Options.fit:
         raise UserError("--fit is for the `paper` recipe, and this run is `chat`.")
     if not run.recipe.reads_turn and (options.without_kinds or options.members != Options.members):
         raise UserError("--members and --without-kinds are for `chat`, and this run is `paper`.")
-    workspace = Workspace(run, "train.encoder", options.device, options.dtype)
     layers = _candidate_layers(options, workspace)
     settings = {
         "read_layer": options.read_layer,
@@ -62,9 +73,8 @@ def train(options: Options) -> None:
     else:
         _train_encoder(workspace, layers, settings)
     train_decoder(workspace, options, DEFAULT_VARIANT)
-    log(f"Next: python -m eval.benchmark --run {run.name}")
-    if not run.recipe.reads_turn:
-        log("`extract.dump --recipe chat` gives an encoder that reads far more reliably.")
+    # Kept until now, or --overwrite would train the encoder again after a kill in the fine-tune.
+    workspace.finish("encoder")
 
 
 def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
@@ -81,28 +91,41 @@ def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
 
 
 def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, Any]) -> None:
-    run, seed, epochs = workspace.run, settings["seed"], settings["epochs"]
-    _ = workspace.llama  # checks the model against the cache before any long work
+    run, cache, seed, epochs = workspace.run, workspace.cache, settings["seed"], settings["epochs"]
+    # This also checks the model against the cache, before any long work.
+    progress = workspace.unfinished("encoder", settings | {"layers": layers})
     codebook = Codebook.create(run.settings.data.trained_rules, run.recipe.places, seed)
-    fit: Callable[[int], tuple[Reader, dict[str, float]]]
+    fit: Callable[[int, Path], tuple[Reader, dict[str, float]]]
     if run.recipe.reads_turn:
         members, without_kinds = settings["members"], settings["without_kinds"]
-        fit = TurnStage(run, workspace.cache, codebook, epochs, members, seed, without_kinds).fit
+        fit = TurnStage(workspace, codebook, epochs, members, seed, without_kinds).fit
     else:
-        fitter = LinearFitter.create(workspace.cache, codebook, settings["fit"], epochs, seed)
-        fit = LinearStage(run, codebook, fitter).fit
+        fitter = LinearFitter.create(cache, codebook, settings["fit"], epochs, seed)
+        fit = LinearStage(fitter, workspace.own_rules, run.recipe.threshold).fit
 
-    best, figures = None, {}
-    for layer in layers if run.recipe.reads_turn else track(layers, "Fitting layers", len(layers)):
-        reader, figures[layer] = fit(layer)
-        if best is None or figures[layer]["score"] > figures[best.layer]["score"]:
-            best = reader
-    assert best is not None
-    _show(figures, best.layer)
-    save_reader(run, best, {"command": workspace.command, "settings": settings, "layers": figures})
+    snapshot, best = Snapshot(progress / "layers.npz"), None
+    snapshot.resume(())
+    figures: dict[str, dict[str, float]] = snapshot.notes
+
+    def chosen() -> str:
+        return max(figures, key=lambda layer: figures[layer]["score"])
+
+    for layer in snapshot.remaining(layers, len(layers), "Fitting layers"):
+        reader, figures[str(layer)] = fit(layer, progress / str(layer))
+        if not all(map(math.isfinite, figures[str(layer)].values())):
+            raise UserError(f"The encoder's error at layer {layer} is not finite. Extract again.")
+        best = reader if chosen() == str(layer) else best
+        snapshot.advance(())
+        snapshot.save(())
+        for beaten in set(figures) - {chosen()} if is_leader() else ():
+            discard(progress / beaten)
+    reader = best or fit(int(chosen()), progress / chosen())[0]
+    _show(figures, chosen())
+    record = {"command": workspace.command, "settings": settings, "layers": figures}
+    workspace.write(lambda: save_reader(run, reader, record))
 
 
-def _show(figures: dict[int, dict[str, float]], chosen: int) -> None:
+def _show(figures: dict[str, dict[str, float]], chosen: str) -> None:
     columns = [
         name.replace("_", "\n") + ("" if "rmse" in name else " %") for name in figures[chosen]
     ]
@@ -111,7 +134,7 @@ def _show(figures: dict[int, dict[str, float]], chosen: int) -> None:
         cells = (
             f"{value:.4f}" if "rmse" in name else f"{value:.1f}" for name, value in row.items()
         )
-        table.add_row(str(layer), *cells, style="bold" if layer == chosen else None)
+        table.add_row(layer, *cells, style="bold" if layer == chosen else None)
     stderr.print(table)
 
 

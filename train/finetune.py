@@ -3,24 +3,25 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from train.cross_entropy import Objective, Schedule, fine_tune
+from train.cross_entropy import FineTuner, Schedule
 from train.initial_decoder import initial_decoder
 from train.linear_stage import LinearFitter
-from train.stage import Workspace, is_finished
+from train.objective import Objective
+from train.snapshot import Snapshot
+from train.stage import Workspace, is_finished, open_workspace
 from vsa_jax.block.stored import load_reader, save_writer
 from vsa_jax.block.writer import Mix, Writer
 from vsa_jax.console import log, run_command
-from vsa_jax.errors import UserError, require_positive
-from vsa_jax.hardware import Device, Dtype
+from vsa_jax.errors import UserError, require_positive, require_seed
 from vsa_jax.layers import parse_layers
+from vsa_jax.options import ModelOptions
 from vsa_jax.recipes import default_layer
-from vsa_jax.storage.checkpoint import RECORD
 from vsa_jax.storage.files import read_record
-from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run
+from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, RECORD
 
 
 @dataclass(frozen=True)
-class DecoderOptions(Schedule):
+class DecoderOptions(Schedule, ModelOptions):
     run: str = DEFAULT_RUN
     """The run folder."""
     write_layers: str | None = None
@@ -30,8 +31,6 @@ class DecoderOptions(Schedule):
     single_edit: bool = False
     """Edit the prompt's last token alone, as the paper does."""
     seed: int = 0
-    dtype: Dtype = "auto"
-    device: Device = "auto"
     overwrite: bool = False
     """Replace finished work. A new encoder deletes every decoder of the old one."""
 
@@ -53,6 +52,7 @@ def decoder_settings(
     require_positive(**{name: schedule[name] for name in positive})
     if options.steps < 0:
         raise UserError("--steps must be 0 or more.")
+    require_seed(options.seed)
     return schedule | {
         "write_layers": _write_layers(options.write_layers, workspace, read_layer),
         "mix": _mix(options.mix),
@@ -90,35 +90,46 @@ def train_decoder(workspace: Workspace, options: DecoderOptions, variant: str) -
     checkpoint = run.decoder(variant)
     if not options.overwrite and is_finished(checkpoint, settings, advice):
         log(f"{run.name} already holds this decoder.")
-        return
+    else:
+        _fit_and_tune(workspace, options, variant, settings, encoder_record["settings"])
+    workspace.finish(f"decoder.{variant}")
 
-    llama, prompter, reader = workspace.llama, workspace.files.prompter, load_reader(run)
-    how = encoder_record["settings"]
-    fitter = LinearFitter.create(
-        workspace.cache, reader.codebook, how["fit"], how["epochs"], options.seed
-    )
-    layers = settings["write_layers"]
-    decoders = {n: initial_decoder(fitter, reader, llama, prompter, n) for n in layers}
-    writer, curve = fine_tune(
-        Objective(llama, prompter, reader.codebook, layers[0]),
+
+def _fit_and_tune(
+    workspace: Workspace,
+    options: DecoderOptions,
+    variant: str,
+    settings: dict[str, Any],
+    encoder_settings: dict[str, Any],
+) -> None:
+    run, llama, prompter = workspace.run, workspace.llama, workspace.files.prompter
+    reader, layers = load_reader(run, workspace.own_rules), settings["write_layers"]
+    progress = workspace.unfinished(f"decoder.{variant}", settings | {"encoder": encoder_settings})
+    fit, epochs = encoder_settings["fit"], encoder_settings["epochs"]
+    fitter = LinearFitter.create(workspace.cache, reader.codebook, fit, epochs, options.seed)
+    decoders = {n: initial_decoder(fitter, reader, llama, prompter, n, progress) for n in layers}
+    tuned = FineTuner(Objective.for_writer(llama, reader.codebook, layers[0]), run, prompter).tune(
         Writer(decoders, run.recipe.answer_code, settings["mix"], options.single_edit),
-        run.examples("train"),
-        run.examples("validation"),
         options,
         options.seed,
+        Snapshot(progress / "fine-tune.npz"),
     )
-    record = {"command": workspace.command, "settings": settings, "curve": curve}
-    save_writer(run, variant, writer, record)
+    if not tuned.curve:
+        raise UserError("The loss is not finite before any training. Try --dtype float32.")
+    name = variant if tuned.diverged_at is None else f"last-good-{variant}"
+    record = {"command": workspace.command, "settings": settings, "curve": tuned.curve}
+    workspace.write(lambda: save_writer(run, name, tuned.parameters, record))
+    if tuned.diverged_at is not None:
+        raise UserError(
+            f"The loss is not finite at step {tuned.diverged_at}. The best decoder before that "
+            f"is kept as {name}, and no other is changed. Lower --learning-rate."
+        )
 
 
 def finetune(options: Options) -> None:
-    run = Run(options.run)
-    run.require_writable()
-    run.require(run.manifest, "extract.dump")
-    train_decoder(
-        Workspace(run, "train.finetune", options.device, options.dtype), options, options.name
-    )
-    log(f"Next: python -m eval.benchmark --run {run.name} --methods ns:{options.name}")
+    with open_workspace(options.run, "train.finetune", options) as workspace:
+        train_decoder(workspace, options, options.name)
+    log(f"Next: python -m eval.benchmark --run {options.run} --methods ns:{options.name}")
 
 
 def main() -> None:

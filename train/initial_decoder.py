@@ -1,5 +1,7 @@
 """The decoder as it stands before the cross-entropy fine-tune."""
 
+from pathlib import Path
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
@@ -13,6 +15,7 @@ from vsa_jax.block.reader import Reader
 from vsa_jax.block.turn_encoder import rms_normalise
 from vsa_jax.block.writer import Decoder
 from vsa_jax.llama import Llama
+from vsa_jax.mesh import to_host
 from vsa_jax.problems.prompts import Prompter
 
 SAMPLE = 2000
@@ -22,12 +25,17 @@ PIECE_PENALTY = 1e-2
 
 
 def initial_decoder(
-    fitter: LinearFitter, reader: Reader, llama: Llama, prompter: Prompter, layer: int
+    fitter: LinearFitter,
+    reader: Reader,
+    llama: Llama,
+    prompter: Prompter,
+    layer: int,
+    progress: Path,
 ) -> Decoder:
     states = fitter.cache.last("train", layer, slice(SAMPLE))
     scale = jnp.asarray(np.sqrt(np.mean(states**2)))
     if isinstance(reader.encoder, LinearEncoder):
-        fit = fitter.decoder(reader.encoder, reader.layer, layer)
+        fit = fitter.decoder(reader.encoder, reader.layer, layer, progress)
         kernel, bias = fit.kernel / scale, fit.bias / scale
     else:
         kernel, bias = _towards_tokens(reader.codebook, llama, prompter), states.mean(0) / scale
@@ -44,8 +52,9 @@ def _towards_tokens(
     """
     pieces = prompter.piece_ids()
     symbols = solution_vectors(codebook, "groups", piece_codes(list(pieces)))
-    rows = llama.head[np.array(list(pieces.values()))] - llama.head.mean(0, dtype=jnp.float32)
-    directions = PIECE_STRENGTH * rms_normalise(rows * llama.norm)
+    head = llama.unembeddings
+    rows = head[np.array(list(pieces.values()))] - head.mean(0, dtype=jnp.float32)
+    directions = PIECE_STRENGTH * rms_normalise(jnp.asarray(to_host(rows * llama.norm)))
     gram = jnp.matmul(symbols, symbols.T, precision=FULL_PRECISION)
     weights = jnp.linalg.solve(gram + PIECE_PENALTY * jnp.eye(len(gram)), directions)
     return jnp.matmul(symbols.T, weights, precision=FULL_PRECISION)

@@ -1,6 +1,9 @@
 """The paper's linear encoder and decoder, fitted at each cached layer (sections 4.3, 4.4)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Literal
 
 import jax.numpy as jnp
@@ -8,16 +11,18 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from train.regression import Pairs, fit_adam, fit_ridge, rmse
+from train.snapshot import Snapshot
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
 from vsa_jax.block.gate import decide
 from vsa_jax.block.linear_encoder import Affine, LinearEncoder
 from vsa_jax.block.reader import Reader
+from vsa_jax.problems.own_rules import OwnRule
 from vsa_jax.storage.cache import Cache
-from vsa_jax.storage.run import Run
 
 Fit = Literal["ridge", "adam"]
-SPLITS = ("train", "validation")
+# The paper's training set is one window, which Adam then reads only once.
+WINDOW = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class LinearFitter:
     """Maps between states and problem vectors, which are held as coordinates in `basis`."""
 
     cache: Cache
+    codebook: Codebook
     basis: Float[Array, "dim coordinate"]
     method: Fit
     epochs: int
@@ -36,55 +42,68 @@ class LinearFitter:
     ) -> "LinearFitter":
         # Problem vectors span some 70 of the 2,048 dimensions, and ridge stays inside them.
         span = jnp.linalg.qr(codebook.atoms().flat())[0]
-        return cls(cache, span if method == "ridge" else jnp.eye(len(span)), method, epochs, seed)
-
-    def states(self, layer: int) -> list[Float[Array, "_ width"]]:
-        return [jnp.asarray(self.cache.last(split, layer)) for split in SPLITS]
+        basis = span if method == "ridge" else jnp.eye(len(span))
+        return cls(cache, codebook, basis, method, epochs, seed)
 
     def coordinates(self, vectors: Float[Array, "*batch dim"]) -> Float[Array, "*batch coordinate"]:
         return jnp.matmul(vectors, self.basis, precision=FULL_PRECISION)
 
-    def encoder(self, layer: int, targets: list[Float[Array, "_ coordinate"]]) -> LinearEncoder:
-        fit = self._fit(*zip(self.states(layer), targets, strict=True))
+    def encoder(self, layer: int, progress: Path | None) -> LinearEncoder:
+        atoms = self.coordinates(self.codebook.atoms().flat().T)
+
+        def read(split: str, rows: slice) -> Pairs:
+            weights = self.codebook.slots(self.cache.problems(split, rows)).flat()
+            states = jnp.asarray(self.cache.last(split, layer, rows))
+            return states, jnp.matmul(weights, atoms, precision=FULL_PRECISION)
+
+        fit = self._fit(read, progress and progress / "encoder.npz")
         to_vectors = Affine(self.basis.T, jnp.zeros(len(self.basis)))
         return LinearEncoder(to_vectors(fit.kernel), to_vectors(fit.bias))
 
-    def decoder(self, encoder: LinearEncoder, read_layer: int, write_layer: int) -> Affine:
+    def decoder(
+        self, encoder: LinearEncoder, read_layer: int, write_layer: int, progress: Path
+    ) -> Affine:
         """From the frozen encoder's outputs to the write layer's states."""
         folded = Affine(self.coordinates(encoder.kernel), self.coordinates(encoder.bias))
-        inputs = [folded(states) for states in self.states(read_layer)]
-        fit = self._fit(*zip(inputs, self.states(write_layer), strict=True))
+
+        def read(split: str, rows: slice) -> Pairs:
+            inputs = folded(jnp.asarray(self.cache.last(split, read_layer, rows)))
+            return inputs, jnp.asarray(self.cache.last(split, write_layer, rows))
+
+        fit = self._fit(read, progress / f"decoder_{write_layer}.npz")
         return Affine(jnp.matmul(self.basis, fit.kernel, precision=FULL_PRECISION), fit.bias)
 
-    def _fit(self, train: Pairs, validation: Pairs) -> Affine:
+    def _fit(self, read: Callable[[str, slice], Pairs], progress: Path | None) -> Affine:
+        window = lru_cache(1)(lambda start: read("train", slice(start, start + WINDOW)))
+        train = [partial(window, start) for start in range(0, self.cache.rows("train"), WINDOW)]
         if self.method == "ridge":
-            return fit_ridge(train, validation)
-        return fit_adam(train, self.epochs, self.seed)
+            return fit_ridge(train, read("validation", slice(None)))
+        return fit_adam(train, self.epochs, self.seed, Snapshot(progress))
 
 
+@dataclass(frozen=True)
 class LinearStage:
-    def __init__(self, run: Run, codebook: Codebook, fitter: LinearFitter) -> None:
-        self.codebook, self.fitter, self.threshold = codebook, fitter, run.recipe.threshold
-        problems = [[e.problem for e in run.examples(split) if e.problem] for split in SPLITS]
-        self.targets = [fitter.coordinates(codebook.encode(split)) for split in problems]
-        self.validation = problems[1]
+    fitter: LinearFitter
+    own_rules: tuple[OwnRule, ...]
+    threshold: float
 
-    def fit(self, layer: int) -> tuple[Reader, dict[str, float]]:
+    def fit(self, layer: int, progress: Path) -> tuple[Reader, dict[str, float]]:
         """The layer's reader, and its figures on validation."""
-        encoder = self.fitter.encoder(layer, self.targets)
-        decoder = self.fitter.decoder(encoder, layer, layer)
-        reader = Reader(self.codebook, encoder, layer)
+        cache, codebook = self.fitter.cache, self.fitter.codebook
+        encoder = self.fitter.encoder(layer, progress)
+        decoder = self.fitter.decoder(encoder, layer, layer, progress)
+        reader = Reader(codebook, encoder, layer, self.own_rules)
 
-        states = self.fitter.states(layer)[1]
-        truth = self.codebook.slots(self.validation)
-        wrong = self.codebook.query(encoder(states)).digits.argmax(-1) != truth.digits.argmax(-1)
+        problems = cache.problems("validation")
+        states, truth = jnp.asarray(cache.last("validation", layer)), codebook.slots(problems)
+        wrong = codebook.query(encoder(states)).digits.argmax(-1) != truth.digits.argmax(-1)
         traces = decide(reader, list(np.asarray(states)[:, None]), self.threshold)
         read = [
-            trace.fired and (trace.rule, trace.operands) == (problem.rule, (problem.x, problem.y))
-            for trace, problem in zip(traces, self.validation, strict=True)
+            trace.fired and (trace.rule, trace.operands) == (problem.rule, problem.operands)
+            for trace, problem in zip(traces, problems, strict=True)
         ]
         figures = {
-            "encoder_rmse": float(rmse(encoder, (states, self.codebook.bundle(truth)))),
+            "encoder_rmse": float(rmse(encoder, (states, codebook.bundle(truth)))),
             "decoder_rmse": float(rmse(decoder, (encoder(states), states))),
         }
         for name, error in zip(("ones", "tens", "hundreds"), wrong.mean((0, 1)), strict=True):

@@ -23,7 +23,7 @@ def check_parity(run: Run, cache: Cache, llama: Llama, prompter: Prompter) -> No
     layers = run.settings.layers
     prompts = [prompter.prompt(e.messages).ids for e in run.examples("validation")[:PROMPTS]]
     prefilled = prefill(llama, prompts, keep=layers, stop=max(layers))
-    tolerance = max(TOLERANCES[cache.dtype], TOLERANCES[str(llama.head.dtype)])
+    tolerance = max(TOLERANCES[cache.dtype], TOLERANCES[llama.dtype])
     worst = 0.0
     for layer in layers:
         ours = prefilled.states[layer][[path[-1] for path in prefilled.paths]]

@@ -1,12 +1,19 @@
-"""Two ways to fit a linear map: closed-form ridge, and the paper's Adam on the RMSE."""
+"""Two ways to fit a linear map: closed-form ridge, and the paper's Adam on the RMSE.
+
+Both take their data a window at a time, so memory does not grow with the training set.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from train.snapshot import Snapshot
 from vsa_jax.block.linear_encoder import Affine
-from vsa_jax.console import track
 
 # For standardised inputs, per example.
 PENALTIES = tuple(10 ** (exponent / 2) for exponent in range(-12, 3))
@@ -14,6 +21,8 @@ ADAM_BATCH = 512
 ADAM_LEARNING_RATE = 1e-3
 
 Pairs = tuple[Float[Array, "row input"], Float[Array, "row output"]]
+Window = Callable[[], Pairs]
+AdamState = tuple[Affine, optax.OptState]
 
 
 def rmse(fit: Affine, pairs: Pairs) -> Float[Array, ""]:
@@ -21,11 +30,38 @@ def rmse(fit: Affine, pairs: Pairs) -> Float[Array, ""]:
     return jnp.sqrt(jnp.mean((fit(inputs) - targets) ** 2))
 
 
-def _moments(inputs: Float[Array, "row input"]) -> tuple[Array, Array]:
-    deviation = inputs.std(0)
-    # A constant input, such as the last token at layer 0, must not be blown up into noise.
-    varies = deviation > 1e-5 * jnp.abs(inputs).max(0)
-    return inputs.mean(0), jnp.where(varies, deviation, jnp.inf)
+class Sums(NamedTuple):
+    """In float64: the digits sit in directions of very low variance, which float32 would lose."""
+
+    count: Float[Array, ""]
+    inputs: Float[Array, " input"]
+    targets: Float[Array, " output"]
+    gram: Float[Array, "input input"]
+    cross: Float[Array, "input output"]
+
+    def moments(self) -> tuple[Float[Array, " input"], Float[Array, " input"]]:
+        mean, square = self.inputs / self.count, self.gram.diagonal() / self.count
+        # A constant input, such as the last token at layer 0, must not be blown up into noise.
+        varies = square - mean**2 > 1e-10 * square
+        return mean, jnp.where(varies, jnp.sqrt(jnp.abs(square - mean**2)), jnp.inf)
+
+
+@jax.jit
+def _sums_of(pairs: Pairs) -> Sums:
+    inputs, targets = (part.astype(jnp.float64) for part in pairs)
+    count = jnp.array(len(inputs), jnp.float64)
+    return Sums(count, inputs.sum(0), targets.sum(0), inputs.T @ inputs, inputs.T @ targets)
+
+
+def _sums(windows: Sequence[Window]) -> Sums:
+    total = None
+    for window in windows:
+        pairs = window()
+        with jax.enable_x64():
+            sums = _sums_of(pairs)
+            total = jax.block_until_ready(jax.tree.map(jnp.add, total, sums) if total else sums)
+    assert total is not None
+    return total
 
 
 def _on_raw_inputs(fit: Affine, mean: Array, deviation: Array) -> Affine:
@@ -34,12 +70,11 @@ def _on_raw_inputs(fit: Affine, mean: Array, deviation: Array) -> Affine:
 
 
 @jax.jit
-def _ridge(train: Pairs, validation: Pairs) -> Affine:
-    inputs, targets = (part.astype(jnp.float64) for part in train)
-    mean, deviation = _moments(inputs)
-    inputs, offset = (inputs - mean) / deviation, targets.mean(0)
-    spectrum, axes = jnp.linalg.eigh(inputs.T @ inputs / len(inputs))
-    cross = axes.T @ (inputs.T @ (targets - offset) / len(inputs))
+def _ridge(sums: Sums, validation: Pairs) -> Affine:
+    (mean, deviation), offset = sums.moments(), sums.targets / sums.count
+    covariance = (sums.gram / sums.count - jnp.outer(mean, mean)) / jnp.outer(deviation, deviation)
+    spectrum, axes = jnp.linalg.eigh(covariance)
+    cross = axes.T @ ((sums.cross / sums.count - jnp.outer(mean, offset)) / deviation[:, None])
 
     def solve(penalty: Array) -> Affine:
         kernel = axes @ (cross / (spectrum + penalty)[:, None])
@@ -50,29 +85,34 @@ def _ridge(train: Pairs, validation: Pairs) -> Affine:
     return jax.tree.map(lambda array: array.astype(jnp.float32), solve(penalties[errors.argmin()]))
 
 
-def fit_ridge(train: Pairs, validation: Pairs) -> Affine:
+def fit_ridge(train: Sequence[Window], validation: Pairs) -> Affine:
     """Least squares, with the penalty that is best on validation."""
-    # The digits sit in directions of very low variance, which float32 would lose.
+    sums = _sums(train)
     with jax.enable_x64():
-        return _ridge(train, validation)
+        return _ridge(sums, validation)
 
 
-def fit_adam(train: Pairs, epochs: int, seed: int) -> Affine:
-    inputs, targets = train
-    mean, deviation = _moments(inputs)
-    pairs = (inputs - mean) / deviation, targets
-    fit = Affine(jnp.zeros((inputs.shape[1], targets.shape[1])), targets.mean(0))
-    state = fit, optax.adam(ADAM_LEARNING_RATE).init(fit)
-    for key in track(jax.random.split(jax.random.key(seed), epochs), "Adam epochs", epochs):
-        state = jax.block_until_ready(_adam_epoch(state, pairs, key))
+def fit_adam(train: Sequence[Window], epochs: int, seed: int, snapshot: Snapshot) -> Affine:
+    """Rows are shuffled within a window, and the windows among themselves."""
+    sums = _sums(train)
+    with jax.enable_x64():
+        parts = *sums.moments(), sums.targets / sums.count
+        mean, deviation, offset = (part.astype(jnp.float32) for part in parts)
+    fit = Affine(jnp.zeros((len(mean), len(offset))), offset)
+    state = snapshot.resume((fit, optax.adam(ADAM_LEARNING_RATE).init(fit)))
+    for epoch in snapshot.remaining(range(epochs), epochs, "Adam epochs"):
+        for index in np.random.default_rng([seed, epoch]).permutation(len(train)):
+            inputs, targets = train[index]()
+            key = jax.random.fold_in(jax.random.key(seed), epoch * len(train) + index)
+            pairs = (inputs - mean) / deviation, targets
+            state = jax.block_until_ready(_adam_pass(state, pairs, key))
+        snapshot.advance(state)
+    snapshot.save(state)
     return _on_raw_inputs(state[0], mean, deviation)
 
 
-AdamState = tuple[Affine, optax.OptState]
-
-
 @jax.jit
-def _adam_epoch(state: AdamState, pairs: Pairs, key: PRNGKeyArray) -> AdamState:
+def _adam_pass(state: AdamState, pairs: Pairs, key: PRNGKeyArray) -> AdamState:
     def step(state: AdamState, rows: Array) -> tuple[AdamState, None]:
         fit, moments = state
         gradient = jax.grad(rmse)(fit, (pairs[0][rows], pairs[1][rows]))

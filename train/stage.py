@@ -1,22 +1,25 @@
-"""What the training commands share: their checks, and the loaded model."""
+"""What the training commands share: their checks, their lock, and the loaded model."""
 
 import shlex
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from train.parity import check_parity
-from vsa_jax.backend import start_llama
+from vsa_jax.backend import start_jax, start_llama
+from vsa_jax.cluster import is_leader, wait_for_all
 from vsa_jax.errors import UserError
-from vsa_jax.hardware import Device, Dtype
 from vsa_jax.llama import Llama
+from vsa_jax.options import ModelOptions
+from vsa_jax.problems.own_rules import OwnRule
 from vsa_jax.storage.cache import Cache
-from vsa_jax.storage.checkpoint import RECORD
 from vsa_jax.storage.files import changed_settings, read_record
 from vsa_jax.storage.model_files import ModelFiles, reopen_model
-from vsa_jax.storage.run import Run
+from vsa_jax.storage.run import RECORD, Run
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class Workspace:
 
     run: Run
     module: str
-    device: Device
-    dtype: Dtype
+    options: ModelOptions
+    own_rules: tuple[OwnRule, ...]
 
     @property
     def command(self) -> str:
@@ -38,14 +41,37 @@ class Workspace:
 
     @cached_property
     def files(self) -> ModelFiles:
-        return reopen_model(self.run.settings.model)
+        return reopen_model(self.run.settings.model, self.options.model)
 
     @cached_property
     def llama(self) -> Llama:
         cache = self.cache
-        llama = start_llama(self.files, self.device, self.dtype)
+        llama = start_llama(self.files, self.options)
         check_parity(self.run, cache, llama, self.files.prompter)
         return llama
+
+    def unfinished(self, stage: str, settings: dict[str, Any]) -> Path:
+        return self.run.unfinished(stage, [settings, self.llama.dtype])
+
+    def finish(self, stage: str) -> None:
+        self.write(lambda: self.run.finish(stage))
+
+    def write(self, action: Callable[[], None]) -> None:
+        """The leader acts, once no process is still reading what it will replace."""
+        wait_for_all("before writing")
+        if is_leader():
+            action()
+        wait_for_all("after writing")
+
+
+@contextmanager
+def open_workspace(name: str, module: str, options: ModelOptions) -> Iterator[Workspace]:
+    run = Run(name)
+    run.require_writable()
+    run.require(run.manifest, "extract.dump")
+    start_jax(options)
+    with run.lock() if is_leader() else nullcontext():
+        yield Workspace(run, module, options, run.load_rules(options.trust_rules))
 
 
 def is_finished(checkpoint: Path, settings: dict[str, Any], advice: str) -> bool:

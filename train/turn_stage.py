@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -12,17 +13,18 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
+from train.snapshot import Snapshot
+from train.stage import Workspace
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.gate import MAX_TURN_TOKENS, Trace, decide
 from vsa_jax.block.reader import Reader, Turn, pad_turns
 from vsa_jax.block.tagger import Member, Tags
 from vsa_jax.block.turn_encoder import TurnEncoder, log_no_objection, rms_normalise
-from vsa_jax.console import track
+from vsa_jax.console import log
 from vsa_jax.errors import UserError
 from vsa_jax.problems.examples import Example
+from vsa_jax.problems.prompts import GROUP_DIGITS
 from vsa_jax.problems.token_labels import UNLABELLED
-from vsa_jax.storage.cache import Cache
-from vsa_jax.storage.run import Run
 
 BATCH = 64
 # Rows are sorted by length within so many batches, which saves most of the padding.
@@ -45,8 +47,7 @@ def turn_class(example: Example, rules: Sequence[str]) -> int:
     """The index into `Tags.rules`."""
     if not (example.problem and example.spans):
         return 2 * len(rules)
-    x_span, y_span = example.spans
-    return rules.index(example.problem.rule) + len(rules) * (y_span < x_span)
+    return rules.index(example.problem.rule) + len(rules) * (example.spans[-1] < example.spans[0])
 
 
 def tagging_loss(tags: Tags, batch: Batch) -> Float[Array, ""]:
@@ -69,54 +70,67 @@ def _optimiser(steps: int) -> optax.GradientTransformation:
 
 
 @partial(jax.jit, static_argnames=("rules", "steps"))
-def _update(batch: Batch, rules: int, steps: int, learner: Learner, key: PRNGKeyArray) -> Learner:
+def _update(
+    batch: Batch, rules: int, steps: int, learner: Learner, key: PRNGKeyArray
+) -> tuple[Learner, Float[Array, ""]]:
     def loss(member: PyTree) -> Float[Array, ""]:
         network = Member(rules, training=True)
         tags: Any = network.apply(member, batch.states, batch.lengths, rngs={"dropout": key})
         return tagging_loss(tags, batch)
 
     member, state = learner
-    updates, state = _optimiser(steps).update(jax.grad(loss)(member), state, member)
-    return optax.apply_updates(member, updates), state
+    value, gradient = jax.value_and_grad(loss)(member)
+    updates, state = _optimiser(steps).update(gradient, state, member)
+    return (optax.apply_updates(member, updates), state), value
 
 
 def _learn(batch: Batch, rules: int, steps: int, learner: Learner, key: PRNGKeyArray) -> Learner:
     """Waits for the update, or batches would queue up in memory."""
-    return jax.block_until_ready(_update(batch, rules, steps, learner, key))
+    learner, loss = _update(batch, rules, steps, learner, key)
+    if not math.isfinite(loss):
+        raise UserError(
+            "The encoder's loss is not finite. No checkpoint changed. Try another --seed."
+        )
+    return learner
 
 
 class TurnStage:
     def __init__(
         self,
-        run: Run,
-        cache: Cache,
+        workspace: Workspace,
         codebook: Codebook,
         epochs: int,
         members: int,
         seed: int,
         without_kinds: Sequence[str],
     ) -> None:
-        self.run, self.cache, self.codebook = run, cache, codebook
+        self.run, self.cache, self.codebook = workspace.run, workspace.cache, codebook
+        self.own_rules = workspace.own_rules
         self.epochs, self.members, self.seed = epochs, members, seed
-        self.labels = cache.token_labels("train")
-        examples = run.examples("train")
-        kinds = sorted({example.family for example in examples if not example.problem})
+        kinds, classes, kept = set(), [], []
+        for example in self.run.examples("train"):
+            kinds |= set() if example.problem else {example.family}
+            classes.append(turn_class(example, codebook.rules))
+            kept.append(example.family not in without_kinds)
         if unknown := [kind for kind in without_kinds if kind not in kinds]:
-            raise UserError(f"--without-kinds: {unknown[0]!r} is not one of {', '.join(kinds)}.")
-        kept = np.array([example.family not in without_kinds for example in examples])
-        self.classes = np.array([turn_class(example, codebook.rules) for example in examples])
-        self.lengths = np.array([len(labels) for labels in self.labels])
-        self.rows = np.flatnonzero(kept & (self.lengths <= MAX_TURN_TOKENS))
+            known = ", ".join(sorted(kinds))
+            raise UserError(f"--without-kinds: {unknown[0]!r} is not one of {known}.")
+        self.classes, self.lengths = np.array(classes), self.cache.turn_lengths("train")
+        fits = self.lengths <= MAX_TURN_TOKENS
+        if not fits.all():
+            log(f"Leaving out {np.sum(~fits)} turns of over {MAX_TURN_TOKENS} tokens.")
+        self.rows = np.flatnonzero(np.array(kept) & fits)
 
-    def fit(self, layer: int) -> tuple[Reader, dict[str, float]]:
+    def fit(self, layer: int, progress: Path) -> tuple[Reader, dict[str, float]]:
         """The layer's reader, and its figures on validation."""
-        reader = Reader(self.codebook, self._train(layer), layer)
+        encoder = self._train(layer, Snapshot(progress / "encoder.npz"))
+        reader = Reader(self.codebook, encoder, layer, self.own_rules)
         return reader, self._validate(reader)
 
     def _turns(self, split: str, layer: int, rows: Sequence[int]) -> list[Turn]:
         return [self.cache.turn(split, layer, row) for row in rows]
 
-    def _train(self, layer: int) -> TurnEncoder:
+    def _train(self, layer: int, snapshot: Snapshot) -> TurnEncoder:
         turns = self._turns("train", layer, self.rows[:STATISTICS_SAMPLE].tolist())
         sample = rms_normalise(jnp.asarray(np.concatenate(turns)))
         encoder = TurnEncoder(sample.mean(0), sample.std(0) + 1e-4, {})
@@ -126,14 +140,17 @@ class TurnStage:
         steps = self.epochs * math.ceil(len(self.rows) / BATCH)
         create = jax.jit(Member(rules, training=False).init)
         members = [create(k, *pad_turns(turns[:1], 1)) for k in jax.random.split(key, self.members)]
-        learners = [(member, _optimiser(steps).init(member)) for member in members]
+        learners = snapshot.resume([(member, _optimiser(steps).init(member)) for member in members])
+        work = snapshot.remaining(enumerate(self._order()), steps, f"Training on layer {layer}")
         # One small recurrent network cannot keep even two cores busy.
         with ThreadPoolExecutor(self.members) as pool:
-            for step, rows in enumerate(track(self._order(), f"Training on layer {layer}", steps)):
+            for step, rows in work:
                 batch = self._batch(layer, rows)
                 batch = batch._replace(states=standardise(encoder, batch.states))
                 keys = list(jax.random.split(jax.random.fold_in(key, step), self.members))
                 learners = list(pool.map(partial(_learn, batch, rules, steps), learners, keys))
+                snapshot.advance(learners)
+        snapshot.save(learners)
         return encoder.replace(members={f"member_{n}": m for n, (m, _) in enumerate(learners)})
 
     def _order(self) -> Iterator[list[int]]:
@@ -148,9 +165,9 @@ class TurnStage:
     def _batch(self, layer: int, rows: list[int]) -> Batch:
         rows = np.resize(rows, BATCH).tolist()
         states, lengths = pad_turns(self._turns("train", layer, rows), BATCH)
-        labels = np.full((*states.shape[:2], self.labels[0].shape[1]), UNLABELLED, np.int32)
+        labels = np.full((*states.shape[:2], 1 + GROUP_DIGITS), UNLABELLED, np.int32)
         for padded, row in zip(labels, rows, strict=True):
-            padded[: self.lengths[row]] = self.labels[row]
+            padded[: self.lengths[row]] = self.cache.token_labels("train", row)
         return Batch(states, lengths, jnp.asarray(labels), jnp.asarray(self.classes[rows]))
 
     def _validate(self, reader: Reader) -> dict[str, float]:

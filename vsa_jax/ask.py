@@ -1,9 +1,10 @@
 """`python -m vsa_jax ask`: replies go to stdout, and where each came from to stderr."""
 
+import io
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +13,10 @@ import tyro
 
 from vsa_jax.console import log
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.hardware import Device, Dtype
-from vsa_jax.problems.tables import decode_text, read_questions
+from vsa_jax.options import ModelOptions
+from vsa_jax.problems.rows import decode_text
+from vsa_jax.problems.rules import call_text
+from vsa_jax.problems.tables import read_questions
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
 
 if TYPE_CHECKING:
@@ -21,12 +24,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(ModelOptions):
     """Answer a question, exactly where a rule applies. With no question, start a chat."""
 
     question: tyro.conf.Positional[str | None] = None
     file: Path | None = None
-    """A text file with one question a line."""
+    """A text file with one question a line, or a table with a `question` column."""
     run: str = PRETRAINED
     """A run folder, or `pretrained` for the packaged block."""
     name: str = DEFAULT_VARIANT
@@ -45,8 +48,6 @@ class Options:
     """The similarity that opens the gate. Default: the recipe's."""
     max_new_tokens: int = 256
     batch_size: int = 16
-    dtype: Dtype = "auto"
-    device: Device = "auto"
 
 
 def provenance(reply: "Reply") -> str:
@@ -54,7 +55,7 @@ def provenance(reply: "Reply") -> str:
     cut = " Cut off at --max-new-tokens." if reply.cut_off else ""
     if not trace.fired:
         return f"[not computed: the model alone, since {trace.reason}.{cut}]"
-    computed = f"{trace.rule}{trace.operands} = {trace.solution}"
+    computed = f"{call_text(trace.rule, trace.operands)} = {trace.solution}"
     if reply.exact:
         return f"[computed: {computed}]"
     return f"[warning: the reply differs from the solution, {computed}.{cut}]"
@@ -146,7 +147,7 @@ class Session:
         withheld = self.options.exact_only and not trace.fired
         log(f"[not computed, so no reply: {trace.reason}.]" if withheld else provenance(reply))
         if self.options.trace and trace.rule:
-            log(f"  read {trace.rule}{trace.operands}; {trace.reason}")
+            log(f"  read {call_text(trace.rule, trace.operands)}; {trace.reason}")
             for rule, similarity in sorted(trace.similarities.items(), key=lambda item: -item[1]):
                 log(f"  {rule:<15}{similarity:6.2f}")
 
@@ -176,24 +177,36 @@ def ask(options: Options) -> None:
     questions = read_questions(options.file) if options.file else []
     if options.question is not None:
         questions = [options.question.strip()]
+    if options.distributed and not questions:
+        raise UserError(
+            "--distributed needs a question or --file: the processes share no keyboard."
+        )
     run = Run(options.run)
     if options.exact_only and not run.recipe.reads_turn:
         raise UserError("--exact-only needs a `chat` block: a `paper` one misreads too often.")
     log(f"Model {run.settings.model.name}, block {run.name} ({run.settings.data.recipe} recipe).")
 
-    from vsa_jax.lm import NeurosymbolicLM  # after the checks: JAX takes seconds to import
+    # After the checks: JAX takes seconds to import.
+    from vsa_jax.backend import start_jax
+    from vsa_jax.cluster import is_leader
+    from vsa_jax.lm import NeurosymbolicLM
 
+    start_jax(options)
     lm = NeurosymbolicLM.load(
         options.run,
         variant=options.name,
         threshold=options.threshold,
         device=options.device,
         dtype=options.dtype,
+        model=options.model,
+        trust_rules=options.trust_rules,
+        mesh=options.mesh,
     )
     session = Session(lm, options)
-    if questions:
-        session.answer_all(questions)
-    else:
-        session.chat()
+    with redirect_stdout(sys.stdout if is_leader() else io.StringIO()):
+        if questions:
+            session.answer_all(questions)
+        else:
+            session.chat()
     if session.withheld:
         raise UserError(f"--exact-only: no exact answer to {session.withheld} of the questions.")

@@ -1,5 +1,6 @@
 """Logs, progress and error reporting for the commands. All of it goes to stderr."""
 
+import errno
 import io
 import os
 import sys
@@ -27,7 +28,7 @@ def log(message: str) -> None:
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Show a bar on a terminal, and a line now and then in a log file."""
-    if stderr.is_terminal:
+    if stderr.is_terminal and total > 1:
         yield from rich.progress.track(items, description, total=total, console=stderr)
         return
     started = logged = time.monotonic()
@@ -48,6 +49,9 @@ def run_command(
     """Parse the command line into `options` and run, with no traceback for bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a reply may not fit the locale
+    from vsa_jax.hardware import keep_freed_memory  # which logs through this module
+
+    keep_freed_memory()
     try:
         command(
             tyro.cli(options, args=arguments, prog=name, config=(tyro.conf.FlagCreatePairsOff,))
@@ -56,9 +60,10 @@ def run_command(
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (UserError, OSError) as error:
-        sys.exit(f"error: {error}")
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        sys.exit(f"error: {error}" + ". Free some space, then repeat the command to resume." * full)
     except KeyboardInterrupt:
-        log("Interrupted. Finished stages are kept.")
+        log("Interrupted. Repeat the command to resume.")
         sys.exit(130)
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, MemoryError) or any(s in str(error) for s in OUT_OF_MEMORY_SIGNS):

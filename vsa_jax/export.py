@@ -7,7 +7,7 @@ from pathlib import Path
 from vsa_jax.console import log
 from vsa_jax.errors import UserError
 from vsa_jax.storage.files import staged
-from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run
+from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run, variants_in
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ def export(options: Options) -> None:
     run, target = Run(options.run), Run(options.out)
     run.require(run.manifest, "extract.dump")
     run.trained_decoder(DEFAULT_VARIANT)
-    parts = (run.manifest, run.encoder, run.decoders)
+    parts = (run.manifest, run.encoder, run.decoders, run.rules_file)
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
         if not present <= {part.name for part in parts}:
@@ -33,8 +33,11 @@ def export(options: Options) -> None:
             raise UserError(f"{options.out} holds an export. Pass --overwrite to replace it.")
     with staged(target.folder) as folder:
         folder.mkdir()
-        for part in parts:
-            (shutil.copytree if part.is_dir() else shutil.copy)(part, folder / part.name)
+        shutil.copy(run.manifest, folder)
+        if run.settings.data.own_rules:
+            shutil.copy(run.rules_file, folder)
+        for part in (run.encoder, *variants_in(run.decoders)):
+            shutil.copytree(part, folder / part.relative_to(run.folder))
         # orbax needs these markers to exist, but writes the trainer's own paths into them.
         for marker in folder.rglob("commit_success.txt"):
             marker.write_text("")

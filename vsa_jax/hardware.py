@@ -1,5 +1,7 @@
 """What the machine offers, found without starting torch or JAX."""
 
+import ctypes
+import platform
 import shutil
 from pathlib import Path
 from typing import Literal
@@ -10,6 +12,8 @@ Device = Literal["auto", "cpu", "cuda"]
 Dtype = Literal["auto", "float32", "bfloat16"]
 
 CUDA_FIX = "Run `make setup ACCEL=cuda12` (or cuda13), and check the driver with nvidia-smi."
+# M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
+MALLOC_SETTINGS = {-1: 1 << 30, -2: 64 << 20, -3: 32 << 20}
 
 
 def cpu_has_bfloat16() -> bool:
@@ -17,6 +21,13 @@ def cpu_has_bfloat16() -> bool:
     cpuinfo = Path("/proc/cpuinfo")
     flags = cpuinfo.read_text().split() if cpuinfo.exists() else []
     return "avx512_bf16" in flags or "amx_bf16" in flags
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands large blocks back at once, and each layer faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def warn_if_gpu_is_idle(library: str) -> None:

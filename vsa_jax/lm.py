@@ -11,6 +11,7 @@ from vsa_jax.block.writer import Writer
 from vsa_jax.console import log
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hardware import Device, Dtype
+from vsa_jax.options import ModelOptions
 from vsa_jax.pipeline import Pipeline, plan
 from vsa_jax.problems.examples import Context, Message
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
@@ -51,13 +52,27 @@ class NeurosymbolicLM:
         threshold: float | None = None,
         device: Device = "auto",
         dtype: Dtype = "auto",
+        model: str | Path | None = None,
+        trust_rules: bool = False,
+        mesh: str | None = None,
     ) -> "NeurosymbolicLM":
-        """Open a run folder, or the packaged block. The model is downloaded on first use."""
+        """Open a run folder, or the packaged block. The model is downloaded on first use.
+
+        `model` says where the run's model is, if it has moved. `trust_rules` lets a folder from
+        elsewhere run its Python rules. `mesh`, as in "2x4", splits batches and weights.
+        """
         folder = Run(run)
         if not folder.recipe.reads_turn:
             log(PAPER_WARNING)
         folder.trained_decoder(variant)
-        pipeline = Pipeline.load(folder, threshold, device, dtype, batched=False)
+        options = ModelOptions(
+            model=str(model) if model else None,
+            trust_rules=trust_rules,
+            dtype=dtype,
+            device=device,
+            mesh=mesh,
+        )
+        pipeline = Pipeline.load(folder, threshold, options)
         return cls(pipeline, load_writer(folder, variant))
 
     @overload

@@ -15,32 +15,39 @@ Tokens = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Pack:
+    """The tree in depth-first order, so that a token's descendants follow it without a gap."""
+
     tokens: Int[np.ndarray, " slot"]
     positions: Int[np.ndarray, " slot"]
-    visible: Bool[np.ndarray, "slot slot"]
+    ends: Int[np.ndarray, " slot"]
+    """The slot after each token's last descendant."""
     paths: list[list[int]]
     """The slots of each prompt's tokens, in order."""
+
+    def visible(self, chunk: slice = slice(None)) -> Bool[np.ndarray, "token slot"]:
+        """Which slots the chunk's tokens attend to, up to the chunk's end."""
+        tokens = np.arange(len(self.tokens))[chunk, None]
+        slots = np.arange(tokens.max() + 1)
+        return (slots <= tokens) & (tokens < self.ends[slots])
 
 
 def pack(prompts: Sequence[Tokens], multiple: int = 1) -> Pack:
     """Merge the prompts. Fillers, which see only themselves, round the length up."""
-    slots: dict[tuple[int, int], int] = {}
-    paths = []
-    for prompt in prompts:
-        path = [-1]
-        for token in prompt:
-            path.append(slots.setdefault((path[-1], token), len(slots)))
-        paths.append(path[1:])
+    paths: list[list[int]] = [[] for _ in prompts]
+    previous, used = 0, 0
+    for index in sorted(range(len(prompts)), key=prompts.__getitem__):
+        shared = _shared_length(prompts[previous], prompts[index]) if used else 0
+        new = len(prompts[index]) - shared
+        paths[index] = [*paths[previous][:shared], *range(used, used + new)]
+        previous, used = index, used + new
 
-    size = round_up(len(slots), multiple)
+    size = round_up(used, multiple)
     tokens, positions = np.zeros((2, size), np.int32)
-    visible = np.eye(size, dtype=bool)
-    for (parent, token), slot in slots.items():
-        tokens[slot] = token
-        if parent >= 0:
-            positions[slot] = positions[parent] + 1
-            visible[slot] |= visible[parent]
-    return Pack(tokens, positions, visible, paths)
+    ends = np.arange(size) + 1
+    for prompt, path in zip(prompts, paths, strict=True):
+        tokens[path], positions[path] = prompt, range(len(path))
+        ends[path] = np.maximum(ends[path], path[-1] + 1)
+    return Pack(tokens, positions, ends, paths)
 
 
 def plan_batches(prompts: Sequence[Tokens], max_rows: int, max_slots: int) -> list[list[int]]:

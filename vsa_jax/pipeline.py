@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from vsa_jax.backend import start_llama
+from vsa_jax.backend import start_jax, start_llama
 from vsa_jax.block.gate import BEYOND_THE_MODEL, Trace, decide
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.stored import load_reader
 from vsa_jax.block.writer import Writer
 from vsa_jax.errors import UserError
-from vsa_jax.hardware import Device, Dtype
 from vsa_jax.llama import Edit, Llama, Prefill, generate, prefill
+from vsa_jax.options import ModelOptions
 from vsa_jax.packing import plan_batches
 from vsa_jax.problems.prompts import Prompt, Prompter
 from vsa_jax.storage.model_files import reopen_model
@@ -33,17 +33,16 @@ class Pipeline:
     threshold: float
 
     @classmethod
-    def load(
-        cls, run: Run, threshold: float | None, device: Device, dtype: Dtype, batched: bool = True
-    ) -> "Pipeline":
+    def load(cls, run: Run, threshold: float | None, options: ModelOptions) -> "Pipeline":
         """`threshold` defaults to the recipe's."""
         threshold = run.recipe.threshold if threshold is None else threshold
         if not threshold >= 0:
             raise UserError(f"--threshold must be 0 or more, not {threshold}.")
         run.require(run.encoder, "train.encoder")
-        files = reopen_model(run.settings.model)
-        llama = start_llama(files, device, dtype, batched)
-        return cls(llama, files.prompter, load_reader(run), threshold)
+        start_jax(options)
+        reader = load_reader(run, run.load_rules(options.trust_rules))
+        files = reopen_model(run.settings.model, options.model)
+        return cls(start_llama(files, options), files.prompter, reader, threshold)
 
     def prefill(self, prompts: Sequence[Prompt]) -> Prefill:
         return prefill(self.llama, [prompt.ids for prompt in prompts], keep=[self.reader.layer])
@@ -75,10 +74,12 @@ class Pipeline:
         edit: Edit,
         max_new_tokens: int,
         on_token: Callable[[list[int]], None] | None = None,
+        stop_ids: frozenset[int] | None = None,
     ) -> list[list[int]]:
         """Each row's greedy tokens, with the stop token if it came."""
         replies: dict[int, list[int]] = defaultdict(list)
-        for step in generate(self.llama, prefilled, max_new_tokens, self.prompter.stop_ids, edit):
+        stop_ids = stop_ids or self.prompter.stop_ids
+        for step in generate(self.llama, prefilled, max_new_tokens, stop_ids, edit):
             for row, token in step.items():
                 replies[row].append(token)
                 if on_token:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vsa_jax.block.reader import Reader, Turn
-from vsa_jax.problems.rules import RULES
+from vsa_jax.console import log
+from vsa_jax.problems.rules import Declined, Faulty, call_text
 
 # The encoder's cost grows with the turn, and it is trained on nothing longer.
 MAX_TURN_TOKENS = 128
@@ -21,7 +22,7 @@ class Trace:
     """Why the gate opened or stayed shut."""
     rule: str | None = None
     """The most similar rule. With the gate shut it is a guess, as the operands are."""
-    operands: tuple[int, int] | None = None
+    operands: tuple[int, ...] | None = None
     solution: int | None = None
     """Set only if the gate opened."""
     similarity: float | None = None
@@ -48,7 +49,8 @@ def decide(reader: Reader, turns: Sequence[Turn], threshold: float) -> list[Trac
             continue
         similarity = float(rules[row].max())
         confidence = min(similarity, float(weakest[row])) if reader.reads_turn else similarity
-        fired = False
+        rule, solution = reader.rule(problem.rule), None
+        operands = (problem.x, problem.y)[: rule.arity]
         if not similarity > threshold:
             reason = f"no rule fits (best similarity {similarity:.2f}, needs {threshold:g})"
         elif not confidence > threshold:
@@ -56,19 +58,21 @@ def decide(reader: Reader, turns: Sequence[Turn], threshold: float) -> list[Trac
                 f"an operand is unclear or has over {reader.codebook.places} digits "
                 f"(similarity {confidence:.2f}, needs {threshold:g})"
             )
-        elif min(problem.x, problem.y) < 0 and not RULES[problem.rule].signed:
-            reason = f"{problem.rule} takes no negative operand"
-        elif problem.solution is None:
-            reason = f"{problem.rule}({problem.x}, {problem.y}) has no exact integer answer"
         else:
-            fired, reason = True, f"similarity {confidence:.2f} is above {threshold:g}"
+            try:
+                solution = rule.solve(problem.x, problem.y)
+                reason = f"similarity {confidence:.2f} is above {threshold:g}"
+            except Declined as declined:
+                reason = f"{call_text(problem.rule, operands)} {declined}"
+                if isinstance(declined, Faulty):
+                    log(f"warning: {reason}, so the gate stays shut.")
         traces.append(
             Trace(
-                fired,
+                solution is not None,
                 reason,
                 problem.rule,
-                (problem.x, problem.y),
-                problem.solution if fired else None,
+                operands,
+                solution,
                 similarity,
                 confidence,
                 dict(zip(reader.codebook.rules, rules[row].tolist(), strict=True)),

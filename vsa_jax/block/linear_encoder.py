@@ -4,7 +4,6 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Float, Int
 
-from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
 
 
@@ -19,7 +18,6 @@ class Affine(struct.PyTreeNode):
 class LinearEncoder(Affine):
     def encode(
         self,
-        codebook: Codebook,
         states: Float[Array, "row token width"],
         lengths: Int[Array, " row"],
     ) -> Float[Array, "row dim"]:

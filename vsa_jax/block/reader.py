@@ -12,6 +12,8 @@ from vsa_jax.algebra.codebook import Codebook, Slots
 from vsa_jax.block.linear_encoder import LinearEncoder
 from vsa_jax.block.turn_encoder import TurnEncoder
 from vsa_jax.packing import next_power_of_two, round_up
+from vsa_jax.problems.own_rules import OwnRule
+from vsa_jax.problems.rules import RULES, Rule
 
 TURN_MULTIPLE = 16
 
@@ -34,6 +36,11 @@ class Reader(struct.PyTreeNode):
     codebook: Codebook
     encoder: LinearEncoder | TurnEncoder
     layer: int = struct.field(pytree_node=False)
+    own_rules: tuple[OwnRule, ...] = struct.field(pytree_node=False, default=())
+    """Kept here, since two runs in one process may use one name for different code."""
+
+    def rule(self, name: str) -> Rule:
+        return next((own for own in self.own_rules if own.name == name), None) or RULES[name]
 
     @property
     def reads_turn(self) -> bool:
@@ -41,10 +48,12 @@ class Reader(struct.PyTreeNode):
 
     @jax.jit
     def read(self, states: Float[Array, "row token width"], lengths: Int[Array, " row"]) -> Slots:
-        vectors = self.encoder.encode(self.codebook, states, lengths)
-        if self.reads_turn:
-            return self.codebook.query_without_crosstalk(vectors)
-        return self.codebook.query(vectors)
+        codebook = self.codebook
+        if isinstance(self.encoder, LinearEncoder):
+            return codebook.query(self.encoder.encode(states, lengths))
+        unary = np.array([self.rule(name).arity == 1 for name in codebook.rules])
+        vectors = self.encoder.encode(codebook, states, lengths, unary)
+        return codebook.query_without_crosstalk(vectors)
 
     def read_turns(self, turns: Sequence[Turn]) -> Slots:
         if not self.reads_turn:

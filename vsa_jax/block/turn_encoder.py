@@ -9,8 +9,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from vsa_jax.algebra.codebook import Codebook, Slots
 from vsa_jax.block.tagger import Member, Tags
@@ -48,7 +49,9 @@ def gather_digits(
     return jax.lax.scan(shift_in, empty, (belongs, counts, present))[0]
 
 
-def gather_slots(tags: Tags, lengths: Int[Array, " row"], places: int) -> Slots:
+def gather_slots(
+    tags: Tags, lengths: Int[Array, " row"], places: int, unary: Bool[np.ndarray | Array, " rule"]
+) -> Slots:
     """Average the members, and arrange their tags as the slots of a problem."""
     real = jnp.arange(tags.roles.shape[2]) < lengths[:, None]
     roles = jax.nn.softmax(tags.roles).mean(0) * real[..., None]
@@ -61,15 +64,19 @@ def gather_slots(tags: Tags, lengths: Int[Array, " row"], places: int) -> Slots:
         axis=1,
     )
     minus = roles[..., Role.FIRST_MINUS :].max(1)
-    # An operand needs a ones digit, and nothing beyond the last place, or its ones go unread.
-    fits = (1 - numbers[:, :, 0, BLANK]) * numbers[:, :, places, BLANK]
-    numbers = numbers[:, :, :places, :BLANK].at[..., 0].add(numbers[:, :, :places, BLANK])
-    numbers = numbers.at[:, :, 0].multiply(fits[..., None])
-
     plain = jnp.exp(log_no_objection(tags))
     rules = (jax.nn.softmax(tags.rules)[..., :-1] * plain[..., None]).mean(0)
     in_order, swapped = jnp.split(rules, 2, axis=-1)
     swap = swapped.max(-1) > in_order.max(-1)
+
+    # An operand needs a ones digit, and nothing beyond the last place, or its ones go unread.
+    absent = numbers[:, :, 0, BLANK]
+    fits = (1 - absent) * numbers[:, :, places, BLANK]
+    # A rule of one operand needs the second to be absent, which then reads as 0.
+    alone = jnp.asarray(unary)[in_order.argmax(-1)] & ~swap
+    fits = fits.at[:, 1].set(jnp.where(alone, absent[:, 1], fits[:, 1]))
+    numbers = numbers[:, :, :places, :BLANK].at[..., 0].add(numbers[:, :, :places, BLANK])
+    numbers = numbers.at[:, :, 0].multiply(fits[..., None])
     return Slots(
         jnp.where(swap[:, None, None, None], numbers[:, ::-1], numbers),
         jnp.where(swap[:, None], minus[:, ::-1], minus),
@@ -90,10 +97,11 @@ class TurnEncoder(struct.PyTreeNode):
         codebook: Codebook,
         states: Float[Array, "row token width"],
         lengths: Int[Array, " row"],
+        unary: Bool[np.ndarray, " rule"],
     ) -> Float[Array, "row dim"]:
         network, inputs = Member(len(codebook.rules), training=False), self.standardise(states)
         each: list[Any] = [
             network.apply(member, inputs, lengths) for member in self.members.values()
         ]
         tags = Tags(*map(jnp.stack, zip(*each, strict=True)))
-        return codebook.bundle(gather_slots(tags, lengths, codebook.places))
+        return codebook.bundle(gather_slots(tags, lengths, codebook.places, unary))

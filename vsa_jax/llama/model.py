@@ -1,13 +1,18 @@
 """The frozen model, as a pytree of weights with a forward pass over any range of layers."""
 
 from collections.abc import Mapping
+from functools import partial
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
+from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int, PyTree
 
-from vsa_jax.llama.port import BlockShape, KeyValues, Placement, run_block, run_head
+from vsa_jax.llama.attention import KeyValues, Placement, RowPlacement
+from vsa_jax.llama.port import BlockShape, run_block, run_block_in_place, run_head
+from vsa_jax.mesh import by_batch
 
 KVCache = Mapping[int, KeyValues]
 
@@ -16,17 +21,27 @@ class Llama(struct.PyTreeNode):
     embeddings: Float[Array, "vocabulary width"]
     blocks: tuple[PyTree, ...]
     norm: Float[Array, " width"]
-    head: Float[Array, "vocabulary width"]
-    rope_frequencies: Float[Array, " pair"]
+    head: Float[Array, "vocabulary width"] | None
+    """None if the embeddings are tied to it."""
+    rope_frequencies: tuple[float, ...] = struct.field(pytree_node=False)
     shape: BlockShape = struct.field(pytree_node=False)
     max_positions: int = struct.field(pytree_node=False)
+    mesh: Mesh = struct.field(pytree_node=False)
 
     @property
     def depth(self) -> int:
         return len(self.blocks)
 
-    def embed(self, tokens: Int[np.ndarray | Array, " token"]) -> Float[Array, "token width"]:
-        return self.embeddings[tokens].astype(jnp.float32)
+    @property
+    def dtype(self) -> str:
+        return str(self.embeddings.dtype)
+
+    @property
+    def unembeddings(self) -> Float[Array, "vocabulary width"]:
+        return self.embeddings if self.head is None else self.head
+
+    def embed(self, tokens: Int[np.ndarray, " token"]) -> Float[Array, "token width"]:
+        return _look_up(self.mesh, self.embeddings, tokens)
 
     def forward(
         self,
@@ -35,17 +50,24 @@ class Llama(struct.PyTreeNode):
         cache: KVCache,
         layers: range,
     ) -> tuple[Float[Array, "token width"], KVCache]:
-        """Run the blocks in `layers`. They share one compiled program; `cache` is not changed."""
-        shape = self.shape
-        channels = shape.hidden_size // shape.num_attention_heads
-        nothing = jnp.zeros((0, shape.num_key_value_heads, channels))
+        """Run the blocks in `layers`, which share one compiled program.
+
+        A tree's cache is left as it is. A cache of rows is used up: take the one returned.
+        """
+        run = run_block_in_place if isinstance(placement, RowPlacement) else run_block
         updated = dict(cache)
         for layer in layers:
-            past = cache.get(layer, KeyValues(nothing, nothing))
-            states, updated[layer] = run_block(
-                shape, self.blocks[layer], self.rope_frequencies, states, placement, past
+            states, updated[layer] = run(
+                self.shape, self.mesh, self.blocks[layer], states, placement, cache.get(layer)
             )
         return states, updated
 
     def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
-        return run_head(self.shape, self.norm, self.head, states)
+        return run_head(self.shape, self.norm, self.unembeddings, states)
+
+
+@partial(jax.jit, static_argnames="mesh")
+def _look_up(
+    mesh: Mesh, table: Float[Array, "vocabulary width"], tokens: Int[Array | np.ndarray, " token"]
+) -> Float[Array, "token width"]:
+    return jax.lax.with_sharding_constraint(table[tokens].astype(jnp.float32), by_batch(mesh))

@@ -1,22 +1,26 @@
 """One block of the model, run through the port's `FlaxLlamaDecoderLayer`.
 
-Flax's method interceptors replace three of its parts for the length of a call: RoPE, the
-cache with its mask, and the precision of its products. Nothing in transformers is patched.
+Flax's method interceptors replace two things for the length of a call: what attention does
+between its projections (RoPE, cache and mask), and the precision of the products. Nothing in
+transformers is patched.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PyTree
+from jax.sharding import Mesh
+from jaxtyping import Array, Float, PyTree
 from transformers import LlamaConfig
 from transformers.models.llama import modeling_flax_llama as port
 
+from vsa_jax.llama.attention import KeyValues, Placement, attend
 from vsa_jax.llama.rope import rotate
+from vsa_jax.mesh import by_batch
 
 
 @dataclass(frozen=True)
@@ -34,23 +38,7 @@ class BlockShape:
         return LlamaConfig(**vars(self), max_position_embeddings=1)
 
 
-class KeyValues(NamedTuple):
-    keys: Float[Array, "slot head channel"]
-    values: Float[Array, "slot head channel"]
-
-
-class Placement(NamedTuple):
-    """Where new tokens stand in their sequences, and in the cache."""
-
-    positions: Int[Array, " token"]
-    visible: Bool[Array, "token slot"]
-    first_slot: Int[Array, ""]
-
-
-def project(
-    inputs: Float[Array, "*batch inner"], weight: Float[Array, "_ _"], inner_axis: int = 0
-) -> Float[Array, "*batch outer"]:
-    """A product in the weight's dtype that accumulates in float32."""
+def _product(inputs: Array, weight: Array, inner_axis: int) -> Array:
     return jnp.tensordot(
         inputs.astype(weight.dtype),
         weight,
@@ -60,41 +48,66 @@ def project(
     )
 
 
-@partial(jax.jit, static_argnames="shape")
-def run_block(
+project = jax.custom_vjp(_product, nondiff_argnums=(2,))
+"""A product in a frozen weight's dtype that accumulates in float32, both ways.
+
+JAX's own backward pass would convert the whole weight to float32.
+"""
+project.defvjp(
+    lambda inputs, weight, axis: (_product(inputs, weight, axis), weight),
+    lambda axis, weight, gradient: (_product(gradient, weight, 1 - axis), None),
+)
+
+
+def _dense(module: nn.Dense, inputs: Float[Array, "token inner"]) -> Float[Array, "token outer"]:
+    weight = partial(module.get_variable, "params")
+    if module.has_variable("params", "kernel"):
+        outputs = project(inputs, weight("kernel"), 0)
+    else:
+        outputs = project(inputs, weight("weight"), 1)
+    if module.has_variable("params", "down"):  # a low-rank adapter
+        return outputs + inputs @ weight("down") @ weight("up")
+    return outputs
+
+
+def _block(
     shape: BlockShape,
+    mesh: Mesh,
     weights: PyTree,
-    frequencies: Float[Array, " pair"],
     states: Float[Array, "token width"],
     placement: Placement,
-    cache: KeyValues,
-) -> tuple[Float[Array, "token width"], KeyValues]:
-    """The new states, and the cache with these tokens in it, grown to the mask's width."""
+    cache: KeyValues | None,
+) -> tuple[Float[Array, "token width"], KeyValues | None]:
+    """The new states, and the cache with these tokens in it."""
 
-    def store(old: Array, new: Array) -> Array:
-        room = placement.visible.shape[1] - len(old)
-        grown = jnp.pad(old, ((0, room), (0, 0), (0, 0)))
-        return jax.lax.dynamic_update_slice_in_dim(grown, new[0], placement.first_slot, 0)
+    def attention(module: Any, inputs: Array) -> tuple[Array]:
+        nonlocal cache
+        queries, keys, values = (
+            projection(inputs).reshape(len(inputs), -1, module.head_dim)
+            for projection in (module.q_proj, module.k_proj, module.v_proj)
+        )
+        cache, seen = placement.remember(cache, KeyValues(rotate(keys, placement.rotation), values))
+        mixed = attend(rotate(queries, placement.rotation), seen, placement.visible)
+        return (module.o_proj(mixed),)
 
     def repair(
         method: Callable[..., Any], args: Any, kwargs: Any, context: nn.module.InterceptorContext
     ) -> Any:
-        nonlocal cache
-        module, name = context.module, context.method_name
-        if name == "_concatenate_to_cache":
-            cache = KeyValues(store(cache.keys, args[0]), store(cache.values, args[1]))
-            return cache.keys[None], cache.values[None], placement.visible[None, None]
-        if name == "__call__" and isinstance(module, port.FlaxLlamaRotaryEmbedding):
-            return tuple(rotate(heads, placement.positions, frequencies) for heads in args[:2])
-        if name == "__call__" and isinstance(module, nn.Dense):
-            return project(args[0], module.get_variable("params", "kernel"))
+        if context.method_name == "__call__":
+            if isinstance(context.module, port.FlaxLlamaAttention):
+                return attention(context.module, args[0])
+            if isinstance(context.module, nn.Dense):
+                return _dense(context.module, args[0])
         return method(*args, **kwargs)
 
-    with nn.intercept_methods(repair), jax.default_matmul_precision("highest"):
-        outputs: Any = port.FlaxLlamaDecoderLayer(shape.config()).apply(
-            {"params": weights}, states[None], attention_mask=jnp.ones((1, 1)), init_cache=True
-        )
-    return outputs[0][0], cache
+    exact = weights["input_layernorm"]["weight"].dtype == jnp.float32
+    with nn.intercept_methods(repair), jax.default_matmul_precision("highest" if exact else None):
+        outputs: Any = port.FlaxLlamaDecoderLayer(shape.config()).apply({"params": weights}, states)
+    return jax.lax.with_sharding_constraint(outputs[0], by_batch(mesh)), cache
+
+
+run_block = jax.jit(_block, static_argnames=("shape", "mesh"))
+run_block_in_place = jax.jit(_block, static_argnames=("shape", "mesh"), donate_argnames="cache")
 
 
 @partial(jax.jit, static_argnames="shape")
@@ -105,4 +118,4 @@ def run_head(
     states: Float[Array, "token width"],
 ) -> Float[Array, "token vocabulary"]:
     normed: Any = port.FlaxLlamaRMSNorm(shape.config()).apply({"params": {"weight": norm}}, states)
-    return project(normed, head, inner_axis=1)
+    return project(normed, head, 1)

@@ -1,5 +1,7 @@
 """Rotary position embeddings from the config. The port hard-codes a base of 10,000."""
 
+from collections.abc import Sequence
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
@@ -17,12 +19,17 @@ def rope_frequencies(config: LlamaConfig) -> Float[np.ndarray, " pair"]:
     return frequencies.astype(np.float32)
 
 
+def rotation_at(
+    positions: Int[np.ndarray, " token"], frequencies: Sequence[float]
+) -> Float[np.ndarray, "token 2 pair"]:
+    """Cosines and sines, made once for all layers: XLA would make them again for each head."""
+    angles = positions[:, None].astype(np.float32) * np.array(frequencies, np.float32)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+
 def rotate(
-    heads: Float[Array, "batch token head channel"],
-    positions: Int[Array, " token"],
-    frequencies: Float[Array, " pair"],
-) -> Float[Array, "batch token head channel"]:
-    angles = positions[:, None, None] * frequencies
-    cos, sin = jnp.cos(angles), jnp.sin(angles)
+    heads: Float[Array, "token head channel"], rotation: Float[Array, "token 2 pair"]
+) -> Float[Array, "token head channel"]:
+    cos, sin = rotation[:, :1], rotation[:, 1:]
     first, second = jnp.split(heads, 2, axis=-1)
     return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], axis=-1)

@@ -1,53 +1,92 @@
-"""Weights straight from safetensors, in the port's layout."""
+"""Weights straight from safetensors, each device reading its own part."""
 
-import re
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import fields
 
+import jax
 import jax.numpy as jnp
 from flax.traverse_util import unflatten_dict
+from jax.sharding import Mesh, NamedSharding
 from jaxtyping import Array, PyTree
+from transformers import LlamaConfig
 
 from vsa_jax.errors import UserError
 from vsa_jax.llama.model import Llama
 from vsa_jax.llama.port import BlockShape
 from vsa_jax.llama.rope import rope_frequencies
+from vsa_jax.mesh import make_mesh, split_weight
 from vsa_jax.storage.model_files import ModelFiles
 
-PROJECTIONS = (
-    *(f"self_attn.{name}_proj" for name in "qkvo"),
-    *(f"mlp.{name}_proj" for name in ("gate", "up", "down")),
-)
 NORMS = ("input_layernorm", "post_attention_layernorm")
+# Splitting a pair's first product by its outputs and the second by its inputs leaves one sum.
+SPLIT_BY_INPUT = ("self_attn.o_proj", "mlp.down_proj")
+
+Fetch = Callable[[str, tuple[int, ...], NamedSharding], Array]
+"""From a module's name, and its weight's stored shape and sharding, to the weight."""
 
 
-def load_llama(files: ModelFiles, dtype: str = "float32") -> Llama:
-    """`dtype` is that of the weights and products. The residual stream is always float32."""
-    config = files.config
-    tensors: dict[str, Array] = {}
-    for shard in files.shards():
-        with files.open_shard(shard) as stored:
-            for key in stored.keys():  # noqa: SIM118  (not a dict)
-                tensor = jnp.asarray(stored.get_tensor(key))
-                is_projection = re.search(r"_proj\.weight$", key)
-                tensors[key] = (tensor.T if is_projection else tensor).astype(dtype)
+def projection_shapes(shape: BlockShape) -> dict[str, tuple[int, int]]:
+    """Outputs by inputs, as they are stored."""
+    width, inner = shape.hidden_size, shape.intermediate_size
+    key_width = width // shape.num_attention_heads * shape.num_key_value_heads
+    return {
+        "self_attn.q_proj": (width, width),
+        "self_attn.k_proj": (key_width, width),
+        "self_attn.v_proj": (key_width, width),
+        "self_attn.o_proj": (width, width),
+        "mlp.gate_proj": (inner, width),
+        "mlp.up_proj": (inner, width),
+        "mlp.down_proj": (width, inner),
+    }
 
-    def take(module: str) -> Array:
-        if f"{module}.weight" not in tensors:
-            raise UserError(f"{files.name} lacks the tensor {module}.weight. Fetch it again.")
-        return tensors[f"{module}.weight"]
+
+def build_llama(config: LlamaConfig, mesh: Mesh, fetch: Fetch) -> Llama:
+    shape = BlockShape(*(getattr(config, field.name) for field in fields(BlockShape)))
+    width, table = config.hidden_size, (config.vocab_size, config.hidden_size)
+
+    def take(module: str, size: tuple[int, ...], axis: int | None = None) -> Array:
+        return fetch(module, size, split_weight(mesh, size, axis))
 
     def block(prefix: str) -> PyTree:
-        flat = {f"{name}.kernel": take(f"{prefix}.{name}") for name in PROJECTIONS}
-        flat |= {f"{name}.weight": take(f"{prefix}.{name}") for name in NORMS}
+        flat = {f"{name}.weight": take(f"{prefix}.{name}", (width,)) for name in NORMS}
+        for name, size in projection_shapes(shape).items():
+            weight = take(f"{prefix}.{name}", size, int(name in SPLIT_BY_INPUT))
+            # On a CPU, few rows multiply faster by a float32 weight if it is transposed.
+            flat |= (
+                {f"{name}.kernel": weight.T}
+                if weight.dtype == jnp.float32
+                else {f"{name}.weight": weight}
+            )
         return unflatten_dict(flat, sep=".")
 
-    embeddings = take("model.embed_tokens")
     return Llama(
-        embeddings=embeddings,
+        embeddings=take("model.embed_tokens", table, 0),
         blocks=tuple(block(f"model.layers.{n}") for n in range(config.num_hidden_layers)),
-        norm=take("model.norm"),
-        head=embeddings if config.tie_word_embeddings else take("lm_head"),
-        rope_frequencies=jnp.asarray(rope_frequencies(config)),
-        shape=BlockShape(*(getattr(config, field.name) for field in fields(BlockShape))),
+        norm=take("model.norm", (width,)),
+        head=None if config.tie_word_embeddings else take("lm_head", table, 0),
+        rope_frequencies=tuple(rope_frequencies(config).tolist()),
+        shape=shape,
         max_positions=config.max_position_embeddings,
+        mesh=mesh,
     )
+
+
+def load_llama(files: ModelFiles, dtype: str = "float32", mesh: Mesh | None = None) -> Llama:
+    """`dtype` is that of the weights and products. The residual stream is always float32."""
+    with ExitStack() as stack:
+        opened = [stack.enter_context(files.open_shard(shard)) for shard in files.shards()]
+        holders = {key: shard for shard in opened for key in shard.keys()}  # noqa: SIM118
+
+        def fetch(module: str, size: tuple[int, ...], sharding: NamedSharding) -> Array:
+            key = f"{module}.weight"
+            if key not in holders:
+                raise UserError(f"{files.name} lacks the tensor {key}. Fetch it again.")
+            stored = holders[key].get_slice(key)
+            if tuple(stored.get_shape()) != size:
+                raise UserError(f"{files.name}: {key} is not {size}, as its config.json says.")
+            return jax.make_array_from_callback(
+                size, sharding, lambda part: stored[part].astype(jnp.dtype(dtype), copy=False)
+            )
+
+        return build_llama(files.config, mesh or make_mesh(), fetch)

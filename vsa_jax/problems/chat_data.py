@@ -8,7 +8,7 @@ from vsa_jax.errors import UserError
 from vsa_jax.problems import paper_data
 from vsa_jax.problems.examples import Context, Example, Message
 from vsa_jax.problems.operands import draw_problem, spoil
-from vsa_jax.problems.rules import Problem
+from vsa_jax.problems.rules import OWN_RULES, Problem
 from vsa_jax.problems.wording import COMMON_RULES, Wording
 
 NEAR_MISS_SHARE = {"train": 0.5, "validation": 0.5, "test": 0.0}
@@ -19,6 +19,8 @@ SHORT_DIGITS = 4
 PLAIN_SHARE = 0.05
 UNANSWERABLE_SHARE = 0.05
 NO_CONTEXT_SHARE = 0.5
+# A run with a rule of the user's is made for that rule.
+OWN_RULE_EXTRA_TURNS = 5
 # The exponent of a square is no operand.
 TYPED_NUMBER = re.compile(
     r"(?P<sign>-|−|negative )?(?!(?:(?<=\^)|(?<=\*\*))2\b)"
@@ -35,15 +37,19 @@ def draw_examples(
     misses = int(size * NEAR_MISS_SHARE[split])
     if training:
         rules = [*rules, *(rule for rule in rules if rule in COMMON_RULES)]
+        rules += [rule for rule in rules if rule in OWN_RULES] * OWN_RULE_EXTRA_TURNS
     # One split may ask a problem again in other words: there are few of one digit.
     others = frozenset(taken)
     examples: list[Example] = []
+    repeats = 0
     while len(examples) < size - misses:
         longest = SHORT_DIGITS if training and rng.random() < SHORT_SHARE else wording.places
         problem = draw_problem(rules[len(examples) % len(rules)], longest, rng)
         if training and rng.random() < UNANSWERABLE_SHARE:
             problem = spoil(problem, wording.places, rng)
-        if problem.canonical() not in others:
+        repeats = repeats + 1 if problem.canonical() in others else 0
+        # A rule that declines most of its range may have no unused problem left.
+        if not repeats or problem.is_scarce or (problem.rule in OWN_RULES and repeats > 100):
             taken.add(problem.canonical())
             held_out, plain = rng.random() < HELD_OUT_SHARE[split], rng.random() < PLAIN_SHARE
             examples.append(wording.ask(problem, held_out, plain))
@@ -57,14 +63,14 @@ def with_spans(example: Example) -> Example:
     assert example.problem is not None
     numbers = list(TYPED_NUMBER.finditer(example.question))
     spans = []
-    for operand in (example.problem.x, example.problem.y):
+    for operand in example.problem.operands:
         candidates = (m for m in numbers if int(m["digits"].replace(",", "")) == abs(operand))
         match = next((m for m in candidates if m["sign"] or operand >= 0), None)
         if match is None:
-            raise UserError(f"--data: {example.question!r} does not hold its operand {operand}.")
+            raise UserError(f"{example.question!r} does not hold its operand {operand}.")
         numbers.remove(match)
         spans.append(match.span() if operand < 0 else match.span("digits"))
-    return replace(example, spans=(spans[0], spans[1]))
+    return replace(example, spans=tuple(spans))
 
 
 def with_contexts(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from vsa_jax.problems.rules import Problem
 
 Span = tuple[int, int]
+NO_RULE = "unlabelled"
 
 
 class Message(NamedTuple):
@@ -25,14 +26,18 @@ class Example:
     """The messages before the question."""
     family: str = ""
     """The family of wording, or the kind of near miss."""
-    spans: tuple[Span, Span] | None = None
-    """Where x and y stand in the question: a training label, never an input."""
+    spans: tuple[Span, ...] | None = None
+    """Where the operands stand in the question: a training label, never an input."""
     accepted: int | None = None
-    """For a near miss, the bare number that would be a right reply, if there is one."""
+    """With no problem: the bare number that would be a right reply, if there is one."""
 
     @property
     def solution(self) -> int | None:
         return self.problem.solution if self.problem else self.accepted
+
+    @property
+    def rule(self) -> str:
+        return self.problem.rule if self.problem else NO_RULE
 
     @property
     def messages(self) -> Context:

@@ -2,7 +2,13 @@
 
 from random import Random
 
-from vsa_jax.problems.rules import RULES, Problem
+from vsa_jax.console import log
+from vsa_jax.errors import UserError
+from vsa_jax.problems.own_rules import OwnRule
+from vsa_jax.problems.rules import OWN_RULES, RULES, Declined, Faulty, Problem, call_text
+
+ATTEMPTS = 10_000
+_warned_of: set[OwnRule] = set()
 
 
 def draw_number(length: int, rng: Random) -> int:
@@ -23,6 +29,8 @@ def draw_number(length: int, rng: Random) -> int:
 
 def draw_problem(rule: str, longest: int, rng: Random) -> Problem:
     """A problem with an answer. Its longer operand has 1 to `longest` digits, evenly."""
+    if rule in OWN_RULES:
+        return draw_own_problem(OWN_RULES[rule], rng)
     length = rng.randint(1, longest)
     while True:
         x, y = (
@@ -46,10 +54,33 @@ def draw_problem(rule: str, longest: int, rng: Random) -> Problem:
             return problem
 
 
+def draw_in_range(low: int, high: int, rng: Random) -> int:
+    """Mostly by length, since a uniform draw holds almost no short numbers."""
+    number = draw_number(rng.randint(1, len(str(max(-low, high)))), rng)
+    number *= rng.choice([1, -1]) if low < 0 else 1
+    return number if low <= number <= high and rng.random() < 0.8 else rng.randint(low, high)
+
+
+def draw_own_problem(rule: OwnRule, rng: Random) -> Problem:
+    cause = ""
+    for _ in range(ATTEMPTS):
+        problem = Problem(rule.name, *(draw_in_range(*bounds, rng) for bounds in rule.ranges))
+        try:
+            rule.solve(problem.x, problem.y)
+        except Declined as declined:
+            cause = f"{call_text(rule.name, problem.operands)} {declined}"
+            if isinstance(declined, Faulty) and rule not in _warned_of:
+                _warned_of.add(rule)
+                log(f"warning: {cause}. Such problems are left out, and will shut the gate.")
+        else:
+            return problem
+    raise UserError(f"{rule.name} answered none of {ATTEMPTS:,} problems in its ranges: {cause}.")
+
+
 def spoil(problem: Problem, places: int, rng: Random) -> Problem:
     """A problem to be read truly and then declined: too long, negative, inexact, or over zero."""
     too_long = draw_number(places + rng.choice([1, 1, 2, 3, 5, 8]), rng)
     x, y = problem.x, problem.y
     other = draw_number(rng.randint(1, places), rng)
     options = [(too_long, y), (x, too_long), (-x, y), (x, -y), (x, 0), (other, y)]
-    return Problem(problem.rule, *rng.choice(options))
+    return Problem(problem.rule, *rng.choice(options)[: len(problem.operands)])

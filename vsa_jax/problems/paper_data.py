@@ -6,7 +6,8 @@ from dataclasses import replace
 from random import Random
 
 from vsa_jax.problems.examples import Context, Example, Message
-from vsa_jax.problems.rules import PAPER_RULES, Problem
+from vsa_jax.problems.operands import draw_own_problem
+from vsa_jax.problems.rules import OWN_RULES, PAPER_RULES, Problem
 
 SYSTEM_PROMPT = Message("system", "You are a math solver. Reply with the answer alone.")
 EXEMPLARS = 2
@@ -14,6 +15,8 @@ EXEMPLARS = 2
 
 def draw_problem(rule: str, rng: Random) -> Problem:
     """Uniform operands of up to three digits, for which the rule has an answer."""
+    if rule in OWN_RULES:
+        return draw_own_problem(OWN_RULES[rule], rng)
     while True:
         problem = Problem(rule, rng.randrange(1000), rng.randrange(1000))
         if problem.solution is not None:
@@ -27,7 +30,7 @@ def draw_examples(
     examples: list[Example] = []
     while len(examples) < size:
         problem = draw_problem(rules[len(examples) % len(rules)], rng)
-        if problem.canonical() not in taken:
+        if problem.canonical() not in taken or problem.rule in OWN_RULES:  # it may have too few
             taken.add(problem.canonical())
             examples.append(Example(problem.question, problem))
     return examples
@@ -56,7 +59,7 @@ def with_exemplars(examples: Sequence[Example], pool_size: int, rng: Random) -> 
 
     def unasked(rule: str) -> Problem:
         # An exemplar that is also a question would give its answer away.
-        while (problem := draw_problem(rule, rng)).canonical() in asked:
+        while (problem := draw_problem(rule, rng)).canonical() in asked and rule not in OWN_RULES:
             pass
         return problem
 

@@ -18,6 +18,14 @@ FIXED_DATE = "26 Jul 2024"
 MARKER = "\ue000"
 END = "end"
 GROUP_DIGITS = 3
+# Several times what 128,000 tokens hold. Beyond it, tokenizing alone would take long.
+MAX_PROMPT_CHARACTERS = 2_000_000
+# For a model with no template of its own. A line break ends its turn.
+PLAIN_TEMPLATE = (
+    "{{ bos_token or '' }}{% for m in messages %}"
+    "{{ {'user': 'Question: ', 'assistant': 'Answer: '}.get(m.role, '') }}"
+    "{{ m.content }}{{ '\\n' }}{% endfor %}{% if add_generation_prompt %}Answer: {% endif %}"
+)
 
 
 @dataclass(frozen=True)
@@ -40,14 +48,21 @@ class Answer:
 class Prompter:
     def __init__(self, tokenizer: "PreTrainedTokenizerBase", stop_ids: frozenset[int]) -> None:
         self.tokenizer = tokenizer
+        self.template = None if tokenizer.chat_template else PLAIN_TEMPLATE
+        self.own_stop_ids = stop_ids
+        """The model's own, for a reply that may run over several lines."""
+        if self.template:
+            stop_ids |= {self.ids(breaks)[-1] for breaks in ("\n", "\n\n")}
         self.stop_ids = stop_ids
         exchange = self._render((Message("user", "?"), Message("assistant", MARKER)))
-        closing = self._ids(exchange.rpartition(MARKER)[2])
+        closing = self.ids(exchange.rpartition(MARKER)[2])
         self.end_id = next((i for i in closing if i in stop_ids), min(stop_ids))
 
     def prompt(self, messages: Context) -> Prompt:
         """Encode a conversation that ends in a user turn."""
         context, question = messages[:-1], messages[-1].content.strip()
+        if sum(len(message.content) for message in messages) > MAX_PROMPT_CHARACTERS:
+            raise UserError(f"A conversation may hold {MAX_PROMPT_CHARACTERS:,} characters.")
         if any(re.search("[\ud800-\udfff]", message.content) for message in messages):
             raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
         start = self._render((*context, Message("user", MARKER))).rindex(MARKER)
@@ -59,26 +74,28 @@ class Prompter:
         return Prompt(tuple(encoded["input_ids"]), turn_start, tuple(offsets[turn_start:]))
 
     def answer(self, solution: int) -> Answer:
-        ids = self._ids(str(solution))
+        ids = self.ids(str(solution))
         pieces = [self.text([token]).strip() for token in ids]
         return Answer((*ids, self.end_id), (*pieces, END))
 
     def piece_ids(self) -> dict[str, int]:
         """The token of each piece that an answer can hold."""
         groups = [f"{n:0{size}}" for size in range(1, GROUP_DIGITS + 1) for n in range(10**size)]
-        spellings = {piece: self._ids(piece) for piece in ("-", *groups)}
+        spellings = {piece: self.ids(piece) for piece in ("-", *groups)}
         return {END: self.end_id} | {p: ids[0] for p, ids in spellings.items() if len(ids) == 1}
 
     def text(self, ids: Sequence[int]) -> str:
-        return str(self.tokenizer.decode(list(ids), skip_special_tokens=True))
+        text = str(self.tokenizer.decode(list(ids), skip_special_tokens=True))
+        return text.rstrip("\n") if self.template else text
 
-    def _ids(self, text: str) -> list[int]:
+    def ids(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def _render(self, messages: Context) -> str:
         try:
             text = self.tokenizer.apply_chat_template(
                 [message._asdict() for message in messages],
+                chat_template=self.template,
                 tokenize=False,
                 add_generation_prompt=messages[-1].role == "user",
                 date_string=FIXED_DATE,

@@ -4,11 +4,25 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vsa_jax.problems.own_rules import OwnRule
+
+FEW_PROBLEMS = 1_000_000
+
+
+class Declined(Exception):
+    """The rule has no answer. The message follows the call, as in "gcd(1, 2) ..."."""
+
+
+class Faulty(Declined):
+    """A user's rule misbehaved, which deserves a warning."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    function: Callable[[int, int], int | None]
+    function: Callable[..., int | None]
     question: str
     """The plain wording; for the paper's ten rules, that of its data set."""
     commutative: bool = False
@@ -16,6 +30,16 @@ class Rule:
     """Whether it takes negative operands. For the others, conventions differ."""
     divides: bool = False
     """Whether y is a divisor."""
+    arity: int = 2
+    """A rule of one operand has 0 for y."""
+
+    def solve(self, x: int, y: int) -> int:
+        if min(x, y) < 0 and not self.signed:
+            raise Declined("takes no negative operand")
+        solution = None if self.divides and y == 0 else self.function(x, y)
+        if solution is None:
+            raise Declined("has no exact integer answer")
+        return solution
 
 
 def _exact_quotient(x: int, y: int) -> int | None:
@@ -51,11 +75,21 @@ RULES = {
     "full_lcm": Rule(math.lcm, "What is the LCM of {x} and {y}?", commutative=True),
 }
 PAPER_RULES = tuple(RULES)[:10]
+OWN_RULES: dict[str, "OwnRule"] = {}
+"""The user's rules that have been loaded, so that a `Problem` can name them."""
+
+
+def call_text(rule: str | None, operands: tuple[int, ...] | None) -> str:
+    return f"{rule}({', '.join(map(str, operands or ()))})"
+
+
+def find_rule(name: str) -> Rule:
+    return OWN_RULES.get(name) or RULES[name]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A rule and its two operands.
+    """A rule and its operands.
 
     >>> Problem("multiplication", 932, 152).solution
     664
@@ -65,22 +99,31 @@ class Problem:
 
     rule: str
     x: int
-    y: int
+    y: int = 0
+
+    @property
+    def operands(self) -> tuple[int, ...]:
+        return (self.x, self.y)[: find_rule(self.rule).arity]
 
     @property
     def solution(self) -> int | None:
         """The exact answer, or None where the rule has none."""
-        rule = RULES[self.rule]
-        if (rule.divides and self.y == 0) or (min(self.x, self.y) < 0 and not rule.signed):
+        try:
+            return find_rule(self.rule).solve(self.x, self.y)
+        except Declined:
             return None
-        return rule.function(self.x, self.y)
 
     @property
     def question(self) -> str:
-        return RULES[self.rule].question.format(x=self.x, y=self.y)
+        return find_rule(self.rule).question.format(x=self.x, y=self.y)
+
+    @property
+    def is_scarce(self) -> bool:
+        """Whether its rule has too few problems to keep the splits apart."""
+        return self.rule in OWN_RULES and OWN_RULES[self.rule].problem_count < FEW_PROBLEMS
 
     def canonical(self) -> "Problem":
         """One form for both orders of a commutative rule's operands."""
-        if RULES[self.rule].commutative and self.x > self.y:
+        if find_rule(self.rule).commutative and self.x > self.y:
             return Problem(self.rule, self.y, self.x)
         return self

@@ -6,7 +6,7 @@ from random import Random
 
 from vsa_jax.problems import chat_data, paper_data
 from vsa_jax.problems.examples import Example
-from vsa_jax.problems.rules import Problem
+from vsa_jax.problems.rules import OWN_RULES, Problem
 from vsa_jax.problems.wording import Wording
 from vsa_jax.recipes import RECIPES, RecipeName
 
@@ -22,10 +22,15 @@ class DataSettings:
     exemplar_pool: int
     hold_out: tuple[str, ...]
     seed: int
+    own_rules: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return (*RECIPES[self.recipe].rules, *self.own_rules)
 
     @property
     def trained_rules(self) -> tuple[str, ...]:
-        return tuple(rule for rule in RECIPES[self.recipe].rules if rule not in self.hold_out)
+        return tuple(rule for rule in self.rules if rule not in self.hold_out)
 
     def held_out_pool(self, size: int) -> int:
         """How many prefixes `size` validation or test questions share."""
@@ -45,14 +50,15 @@ def build_splits(
         ("train", settings.train_size),
     ):
         rng = Random(f"{settings.seed}/{split}")
-        rules = RECIPES[settings.recipe].rules if split == "test" else settings.trained_rules
+        rules = settings.rules if split == "test" else settings.trained_rules
         pool = settings.exemplar_pool if split == "train" else settings.held_out_pool(size)
         given = own if split == "train" else None
         if settings.recipe == "paper":
             examples = given or paper_data.draw_examples(rules, size, taken, rng)
             splits[split] = paper_data.with_exemplars(examples, pool, rng)
         else:
-            wording = Wording(rng, RECIPES[settings.recipe].places)
+            own_rules = [OWN_RULES[rule] for rule in settings.trained_rules if rule in OWN_RULES]
+            wording = Wording(rng, RECIPES[settings.recipe].places, own_rules)
             size = 2 * len(given) if given else size
             examples = chat_data.draw_examples(split, rules, size, taken, wording)
             if given:

@@ -1,59 +1,69 @@
-"""Users' files of questions: the authors' CSV, JSON Lines, and one question a line."""
+"""Users' files of problems and of questions."""
 
-import codecs
 import csv
-import io
-import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from vsa_jax.errors import UserError
 from vsa_jax.problems.examples import Example
-from vsa_jax.problems.rules import RULES, Problem
+from vsa_jax.problems.rows import (
+    JSON_SUFFIXES,
+    TABLE_SUFFIXES,
+    NoHeader,
+    Row,
+    column_name,
+    line_rows,
+    table_rows,
+)
+from vsa_jax.problems.rules import RULES, Declined, Problem, call_text, find_rule
+
+T = TypeVar("T")
 
 COLUMNS = ("problem_type", "x", "y", "question", "solution")
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-# One or two zeros only: 1.000 is a thousand in much of the world.
-INTEGER = re.compile(r"([+-]?(?:[0-9]{1,100}|[0-9]{1,3}(?:,[0-9]{3}){1,32}))(?:\.00?)?")
-
-Row = tuple[str, dict[str, Any]]
+ALIASES = {"answer": "solution"}
 
 
-def read_problems(path: Path) -> list[Example]:
-    """Rows with the authors' columns. Each solution is checked against its rule."""
-    rows = _json_rows(path) if path.suffix.lower() in JSON_SUFFIXES else _csv_rows(path, COLUMNS)
-    return _not_empty([_problem_example(place, row) for place, row in rows], path)
+def read_problems(
+    path: Path, own_rules: Collection[str] = (), answers_suffice: bool = False
+) -> list[Example]:
+    return [example for _, example in read_placed_problems(path, own_rules, answers_suffice)]
+
+
+def read_placed_problems(
+    path: Path, own_rules: Collection[str] = (), answers_suffice: bool = False
+) -> list[tuple[str, Example]]:
+    """Rows with the authors' columns, each with its file and line, and checked against its rule.
+
+    If `answers_suffice`, a file may hold just questions and their answers.
+    """
+    # A rule of one operand needs no y.
+    required = COLUMNS[3:] if answers_suffice else [name for name in COLUMNS if name != "y"]
+
+    def example(row: Row) -> Example:
+        if answers_suffice and not {"problem_type", "x"} <= set(row.cells):
+            return Example(row.text("question"), accepted=row.integer("solution"))
+        return _problem_example(row, (*RULES, *own_rules))
+
+    placed = [(row.place, example(row)) for row in table_rows(path, required, ALIASES)]
+    return _not_empty(placed, path, "rows")
 
 
 def read_negatives(path: Path) -> list[Example]:
     """Prompts that the gate should leave alone, with an optional `kind` and `solution`."""
-    if path.suffix.lower() in JSON_SUFFIXES:
-        rows = _json_rows(path)
-    elif path.suffix.lower() in (".csv", ".tsv"):
-        rows = _csv_rows(path, ("question",))
-    else:
-        rows = ((str(path), {"question": line}) for line in read_questions(path))
     examples = [
         Example(
-            _field(place, row, "question", may_be_blank=True),
-            family=str(row.get("kind") or path.stem),
-            accepted=None
-            if row.get("solution") in (None, "")
-            else _integer(place, row, "solution"),
+            row.text("question", may_be_blank=True),
+            family=row.text("kind") if row.has("kind") else path.stem,
+            accepted=row.integer("solution") if row.has("solution") else None,
         )
-        for place, row in rows
+        for row in _question_rows(path)
     ]
-    return _not_empty(examples, path)
+    return _not_empty(examples, path, "rows")
 
 
 def read_questions(path: Path) -> list[str]:
-    """One question a line; blank lines are skipped."""
-    questions = [line.strip() for line in _read_text(path).split("\n") if line.strip()]
-    if not questions:
-        raise UserError(f"{path} holds no questions.")
-    return questions
+    return _not_empty([row.text("question") for row in _question_rows(path)], path, "questions")
 
 
 def write_problems(path: Path, examples: Sequence[Example]) -> None:
@@ -64,101 +74,43 @@ def write_problems(path: Path, examples: Sequence[Example]) -> None:
         for example in examples:
             if (problem := example.problem) and problem.solution is not None:
                 # The space, dropped on reading, keeps a spreadsheet from seeing a formula.
-                guard = " " if example.question.startswith(tuple("=+-@")) else ""
-                question = guard + example.question
-                writer.writerow((problem.rule, problem.x, problem.y, question, problem.solution))
+                guard = " " if example.question.startswith(tuple("=+-@\t\r")) else ""
+                operands = (*problem.operands, "")[:2]
+                writer.writerow(
+                    (problem.rule, *operands, guard + example.question, problem.solution)
+                )
 
 
-def _not_empty(examples: list[Example], path: Path) -> list[Example]:
-    if not examples:
-        raise UserError(f"{path} holds no rows.")
-    return examples
-
-
-def _read_text(path: Path) -> str:
+def _question_rows(path: Path) -> list[Row]:
+    """The `question` column of a table that has one; otherwise each line that is not blank."""
     try:
-        return decode_text(path.read_bytes(), str(path))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+        if path.suffix.lower() in (*JSON_SUFFIXES, *TABLE_SUFFIXES):
+            return table_rows(path, ("question",), {})
+    except NoHeader:
+        pass
+    return line_rows(path, "question")
 
 
-def decode_text(content: bytes, source: str) -> str:
-    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            return re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
-    raise UserError(f"{source} is not a text file. Save it as UTF-8.")
+def _not_empty(items: list[T], path: Path, what: str) -> list[T]:
+    if not items:
+        raise UserError(f"{path} holds no {what}.")
+    return items
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
-    for number, line in enumerate(_read_text(path).split("\n"), start=1):
-        if not line.strip():
-            continue
-        place = f"{path}, line {number}"
-        try:
-            record = json.loads(line)
-        except ValueError as error:
-            raise UserError(f"{place}: expected one JSON object a line ({error}).") from error
-        if not isinstance(record, dict):
-            raise UserError(f"{place}: expected one JSON object a line.")
-        yield place, {_column_name(key): value for key, value in record.items()}
-
-
-def _csv_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
-    text = _read_text(path)
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            # Anything above the header is a title.
-            headers = ([_column_name(cell) for cell in cells] for cells in reader)
-            header = next((names for names in headers if set(required) <= set(names)), None)
-            if header is None:
-                continue
-            for cells in reader:
-                place = f"{path}, line {reader.line_num}"
-                if any(cell.strip() for cell in cells[len(header) :]):
-                    raise UserError(f"{place}: more cells than columns. Quote the question.")
-                if any(cell.strip() for cell in cells):
-                    yield place, dict(zip(header, cells, strict=False))
-        except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num}: {error}.") from error
-        return
-    raise UserError(f"{path} has no header with the columns {', '.join(required)}.")
-
-
-def _column_name(cell: str) -> str:
-    return "_".join(cell.lower().split())
-
-
-def _field(place: str, row: dict[str, Any], column: str, may_be_blank: bool = False) -> str:
-    value = row.get(column)
-    if value is None or not (may_be_blank or str(value).strip()):
-        raise UserError(f"{place}: {column} is missing.")
-    return str(value).strip()
-
-
-def _integer(place: str, row: dict[str, Any], column: str) -> int:
-    text = _field(place, row, column)
-    match = INTEGER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
-    if not match or (isinstance(row[column], float) and abs(row[column]) >= 2**53):
-        raise UserError(f"{place}: {column} is {text!r}. Write it as an integer, in full.")
-    return int(match[1].replace(",", ""))
-
-
-def _problem_example(place: str, row: dict[str, Any]) -> Example:
-    rule = _column_name(_field(place, row, "problem_type"))
-    if rule not in RULES:
-        raise UserError(f"{place}: unknown problem_type {rule!r}. Use one of {', '.join(RULES)}.")
-    problem = Problem(rule, _integer(place, row, "x"), _integer(place, row, "y"))
-    solution = _integer(place, row, "solution")
-    if solution != problem.solution:
-        truth = "has no answer" if problem.solution is None else f"is {problem.solution}"
+def _problem_example(row: Row, known: Sequence[str]) -> Example:
+    name = column_name(row.text("problem_type"))
+    if name not in known:
         raise UserError(
-            f"{place}: the solution is {solution}, but {rule}({problem.x}, {problem.y}) {truth}."
+            f"{row.place}: unknown problem_type {name!r}. Use one of {', '.join(known)}."
         )
-    return Example(_field(place, row, "question"), problem)
+    rule = find_rule(name)
+    problem = Problem(name, *(row.integer(column) for column in "xy"[: rule.arity]))
+    solution = row.integer("solution")
+    try:
+        truth = f"is {rule.solve(problem.x, problem.y)}"
+    except Declined:
+        truth = "has no answer"
+    if truth != f"is {solution}":
+        call = call_text(name, problem.operands)
+        raise UserError(f"{row.place}: the solution is {solution}, but {call} {truth}.")
+    return Example(row.text("question"), problem)

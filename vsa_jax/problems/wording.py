@@ -1,14 +1,15 @@
 """Puts problems and near misses into words, from the parts in `phrasings/`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from random import Random
 
 from vsa_jax.problems.examples import Example
 from vsa_jax.problems.grammar import Sections, expand, read_sections, sections_under
-from vsa_jax.problems.operands import draw_number
-from vsa_jax.problems.rules import RULES, Problem
+from vsa_jax.problems.operands import draw_in_range, draw_number
+from vsa_jax.problems.own_rules import OwnRule
+from vsa_jax.problems.rules import OWN_RULES, RULES, Problem, find_rule
 from vsa_jax.problems.typing_noise import roughen, write_number
 
 # Stand-ins for the operands, so that their places survive the noise.
@@ -22,6 +23,7 @@ NEAR_MISS_FILES = (
 )
 QUESTION_FILES = ("questions", "questions_casual", "questions_formal")
 COMMA_SHARE = 0.2
+OWN_NEAR_MISS_SHARE = 0.12
 # Most questions that people ask, and so most near misses, are of these.
 COMMON_RULES = ("addition", "subtraction", "product", "quotient", "modulo")
 
@@ -38,8 +40,8 @@ def _odd_words() -> list[str]:
 class Wording:
     """Questions and near misses get the same chatter and noise, so neither is a cue."""
 
-    def __init__(self, rng: Random, places: int) -> None:
-        self.rng, self.places = rng, places
+    def __init__(self, rng: Random, places: int, own_rules: Sequence[OwnRule] = ()) -> None:
+        self.rng, self.places, self.own_rules = rng, places, own_rules
         self.parts = read_sections("parts", "chatter", "edits")
         self.fillers: dict[str, Callable[[], str]] = {
             **{name: partial(self.part, name) for name in self.parts},
@@ -64,21 +66,22 @@ class Wording:
     def ask(self, problem: Problem, held_out: bool = False, plain: bool = False) -> Example:
         """The problem in trained wording, in a held-out family's, or in the rule's `plain` one."""
         family = TRAINED
-        if held_out:
+        if held_out and problem.rule in RULES:
             families = sections_under(read_sections("held_out_questions"), problem.rule)
             family = self.rng.choice(list(families))
             text = roughen(self._with_stand_ins(self.rng.choice(families[family])), self.rng)
         elif plain:
-            text = self._with_stand_ins(RULES[problem.rule].question)
+            text = self._with_stand_ins(find_rule(problem.rule).question)
         else:
             text = self._dress(self._with_stand_ins(self._question(problem.rule)))
         return self._fill(text, problem, family)
 
     def _fill(self, text: str, problem: Problem, family: str) -> Example:
-        if RULES[problem.rule].commutative and text.index(Y) < text.index(X):
+        if find_rule(problem.rule).commutative and text.index(Y) < text.index(X):
             text = text.translate({ord(X): Y, ord(Y): X})
+        stand_ins = (X, Y)[: len(problem.operands)]
         commas, spans = self.rng.random() < COMMA_SHARE, {}
-        for stand_in in sorted((X, Y), key=text.index):
+        for stand_in in sorted(stand_ins, key=text.index):
             number = problem.x if stand_in == X else problem.y
             before, typed, after = write_number(
                 number, commas and self.rng.random() < 0.9, self.rng
@@ -86,12 +89,14 @@ class Wording:
             start = text.index(stand_in) + len(before)
             spans[stand_in] = (start, start + len(typed))
             text = text.replace(stand_in, before + typed + after)
-        return Example(text, problem, family=family, spans=(spans[X], spans[Y]))
+        return Example(text, problem, family=family, spans=tuple(map(spans.__getitem__, stand_ins)))
 
     def near_miss(self, held_out: bool = False) -> Example:
         if held_out:
             kind, template = self._pick(read_sections("held_out_near_misses"))
             return Example(roughen(self._expand(template), self.rng), family=kind)
+        if self.own_rules and self.rng.random() < OWN_NEAR_MISS_SHARE:
+            return self._own_near_miss(self.rng.choice(self.own_rules))
         source = self.rng.random()
         if source < 0.55:
             kind, template = self._pick(read_sections(*NEAR_MISS_FILES))
@@ -110,6 +115,23 @@ class Wording:
                 pass
             return self._edited(question, kind, "1000", self._expand(template))
         return Example(self._dress(self._expand(template)), family=kind)
+
+    def _own_near_miss(self, rule: OwnRule) -> Example:
+        """One that the rule declares, or its question with an operand that is no integer."""
+        stand_ins = (X, Y)[: rule.arity]
+        if rule.near_misses and self.rng.random() < 0.6:
+            kind, text = (
+                f"near_{rule.name}",
+                self._with_stand_ins(self.rng.choice(rule.near_misses)),
+            )
+        else:
+            kind, operand = self._pick(sections_under(self.parts, "operand"))
+            question = self._with_stand_ins(self._question(rule.name))
+            text = question.replace(self.rng.choice(stand_ins), self._expand(operand))
+        for stand_in, bounds in zip(stand_ins, rule.ranges, strict=True):
+            number, commas = draw_in_range(*bounds, self.rng), self.rng.random() < COMMA_SHARE
+            text = text.replace(stand_in, "".join(write_number(number, commas, self.rng)))
+        return Example(self._dress(text), family=kind)
 
     def _edited(self, question: str, kind: str, old: str, new: str) -> Example:
         text = question.replace(old, new).replace(X, self._any_number())
@@ -147,6 +169,8 @@ class Wording:
 
     def _question(self, rule: str) -> str:
         """A template for the whole turn."""
+        if rule in OWN_RULES:
+            return self.rng.choice(OWN_RULES[rule].phrasings)
         source = self.rng.random()
         if source < 0.58:
             return self.rng.choice(read_sections(*QUESTION_FILES)[rule])

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 
 import h5py
@@ -12,7 +13,8 @@ from jaxtyping import Float, Int, Shaped
 
 from vsa_jax.errors import UserError
 from vsa_jax.problems.examples import Example
-from vsa_jax.storage.files import FORMAT_VERSION, check_version
+from vsa_jax.problems.rules import Problem
+from vsa_jax.storage.files import FORMAT_VERSION, check_version, require_intact
 from vsa_jax.storage.model_files import ModelIdentity
 from vsa_jax.storage.run import Run
 
@@ -29,14 +31,16 @@ def create_cache(
 
 
 class SplitWriter:
-    """One contiguous dataset a layer, so that a layer is read without the others."""
+    """One contiguous dataset a layer, so that a layer is read without the others.
+
+    States are given `as_stored`.
+    """
 
     def __init__(
         self, file: h5py.File, split: str, examples: Sequence[Example], width: int
     ) -> None:
         self.group = file.create_group(split)
         self.rows, self.width = len(examples), width
-        # HDF5 has no bfloat16, and float16 overflows on these states: keep the raw bits.
         self.stored_dtype = np.uint16 if file.attrs["dtype"] == "bfloat16" else np.float32
         problems = [example.problem for example in examples]
         self.group["rule"] = np.array([p.rule if p else "" for p in problems], "S")
@@ -48,22 +52,17 @@ class SplitWriter:
         self.group["token_labels"] = np.concatenate(labels)
 
     def write_last(
-        self, layer: int, rows: Sequence[int], states: Float[np.ndarray, "row width"]
+        self, layer: int, rows: Sequence[int], states: Shaped[np.ndarray, "row width"]
     ) -> None:
         order = np.argsort(rows)
-        self._dataset(f"last/{layer}", self.rows)[np.sort(rows)] = self._stored(states[order])
+        self._dataset(f"last/{layer}", self.rows)[np.sort(rows)] = states[order]
 
-    def write_turn(self, layer: int, row: int, states: Float[np.ndarray, "token width"]) -> None:
+    def write_turn(self, layer: int, row: int, states: Shaped[np.ndarray, "token width"]) -> None:
         start, stop = self.token_offsets[row : row + 2]
-        self._dataset(f"tokens/{layer}", self.token_offsets[-1])[start:stop] = self._stored(states)
+        self._dataset(f"tokens/{layer}", self.token_offsets[-1])[start:stop] = states
 
     def _dataset(self, name: str, length: int) -> h5py.Dataset:
         return self.group.require_dataset(name, (int(length), self.width), self.stored_dtype)
-
-    def _stored(self, states: Float[np.ndarray, "row width"]) -> Shaped[np.ndarray, "row width"]:
-        if self.stored_dtype == np.uint16:
-            return states.astype(ml_dtypes.bfloat16).view(np.uint16)
-        return states
 
 
 class Cache:
@@ -72,39 +71,60 @@ class Cache:
     def __init__(self, run: Run) -> None:
         model = run.settings.model
         path = run.require(run.cache / STATES_FILE, "extract.dump")
-        again = (
-            f"Repeat `{run.settings.command}` with --overwrite, which also deletes the training."
-        )
+        again = run.extract_again
         try:
             self.file = h5py.File(path, "r", locking=False)
-        except OSError as error:
+            check_version(self.file.attrs.get("format_version"), path)
+            source = json.loads(self.file.attrs["model"])
+        except (OSError, RuntimeError, KeyError, ValueError) as error:
             raise UserError(f"{path} is truncated or damaged. {again}") from error
-        check_version(self.file.attrs.get("format_version"), path)
-        source = json.loads(self.file.attrs["model"])
         if source["fingerprints"] != model.fingerprints:
             raise UserError(f"{path} comes from another model ({source['name']}). {again}")
+        require_intact(path, again)
         self.dtype: str = self.file.attrs["dtype"]
         self.rope_frequencies: Float[np.ndarray, " pair"] = self.file["rope_frequencies"][:]
-        self._turns: dict[tuple[str, int], tuple[h5py.Dataset, Int[np.ndarray, " edge"]]] = {}
+        # Opening a dataset costs more than reading a turn from it.
+        self._dataset = cache(self.file.__getitem__)
+        self._offsets = cache(lambda split: self.file[f"{split}/token_offsets"][:])
+
+    def rows(self, split: str) -> int:
+        return len(self.file[f"{split}/rule"])
+
+    def problems(self, split: str, rows: slice = slice(None)) -> list[Problem]:
+        """For a split that holds no near miss."""
+        rules, operands = (self.file[f"{split}/{n}"][rows].tolist() for n in ("rule", "operands"))
+        return [
+            Problem(rule.decode(), int(x), int(y))
+            for rule, (x, y) in zip(rules, operands, strict=True)
+        ]
 
     def last(
         self, split: str, layer: int, rows: slice = slice(None)
     ) -> Float[np.ndarray, "row width"]:
-        return _as_float32(self.file[f"{split}/last/{layer}"][rows])
+        return as_float32(self.file[f"{split}/last/{layer}"][rows])
+
+    def turn_lengths(self, split: str) -> Int[np.ndarray, " row"]:
+        return np.diff(self._offsets(split))
 
     def turn(self, split: str, layer: int, row: int) -> Float[np.ndarray, "token width"]:
-        if (split, layer) not in self._turns:
-            group = self.file[split]
-            self._turns[split, layer] = group[f"tokens/{layer}"], group["token_offsets"][:]
-        states, offsets = self._turns[split, layer]
-        return _as_float32(states[offsets[row] : offsets[row + 1]])
+        return as_float32(self._of_turn(split, f"tokens/{layer}", row))
 
-    def token_labels(self, split: str) -> list[Int[np.ndarray, "_ label"]]:
-        group = self.file[split]
-        return np.split(group["token_labels"][:], group["token_offsets"][1:-1])
+    def token_labels(self, split: str, row: int) -> Int[np.ndarray, "token label"]:
+        return self._of_turn(split, "token_labels", row)
+
+    def _of_turn(self, split: str, name: str, row: int) -> Shaped[np.ndarray, "token column"]:
+        start, stop = self._offsets(split)[row : row + 2]
+        return self._dataset(f"{split}/{name}")[start:stop]
 
 
-def _as_float32(stored: Shaped[np.ndarray, "row width"]) -> Float[np.ndarray, "row width"]:
+def as_stored(
+    states: Float[np.ndarray, "row width"], dtype: str
+) -> Shaped[np.ndarray, "row width"]:
+    """HDF5 has no bfloat16, and float16 overflows on these states: keep the raw bits."""
+    return states.astype(ml_dtypes.bfloat16).view(np.uint16) if dtype == "bfloat16" else states
+
+
+def as_float32(stored: Shaped[np.ndarray, "row width"]) -> Float[np.ndarray, "row width"]:
     if stored.dtype == np.uint16:
         return stored.view(ml_dtypes.bfloat16).astype(np.float32)
     return stored

@@ -1,15 +1,24 @@
-"""Writing that leaves the old result or the new one, and checks on stored versions."""
+"""Writing that leaves the old result or the new one, and checks on what was stored."""
 
+import hashlib
 import json
+import os
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from vsa_jax.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+CHECKSUMS = "checksums.json"
+
+
+def user_cache() -> Path:
+    """Compiled programs, and the record of whose rules may run."""
+    return Path(os.environ.get("VSA_JAX_CACHE") or "~/.cache/vsa-jax").expanduser()
 
 
 def remove(path: Path) -> None:
@@ -17,6 +26,14 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def discard(path: Path) -> None:
+    """Remove in one step, so that a kill leaves no half of a folder under its name."""
+    aside = path.with_name(f"{path.name}.discarded")
+    remove(aside)
+    if path.exists():
+        remove(path.rename(aside))
 
 
 @contextmanager
@@ -27,19 +44,24 @@ def staged(path: Path) -> Iterator[Path]:
     remove(partial)
     try:
         yield partial
+        for written in filter(Path.is_file, (partial, *partial.rglob("*"))):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())  # a preempted machine loses what was only buffered
     except BaseException:
         remove(partial)
         raise
     if partial.is_dir():
-        remove(path)
+        discard(path)
     partial.replace(path)
 
 
 def check_version(version: object, path: Path) -> None:
-    if version != FORMAT_VERSION:
+    if version is None:
+        raise UserError(f"{path} is damaged, or not from vsa-jax: it names no format version.")
+    if version not in range(1, FORMAT_VERSION + 1):
         raise UserError(
-            f"{path} has format version {version}, and this release reads {FORMAT_VERSION}. "
-            "If a newer release wrote it, upgrade vsa-jax."
+            f"{path} has format version {version}, and this release reads 1 to {FORMAT_VERSION}. "
+            "A newer release wrote it: upgrade vsa-jax."
         )
 
 
@@ -50,10 +72,16 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """Asking the result for a key that it lacks names the file as damaged."""
+
+    class Stored(dict[str, Any]):
+        def __missing__(self, key: str) -> NoReturn:
+            raise UserError(f"{path} is damaged: it has no {key!r}.")
+
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes(), object_hook=Stored)
     except ValueError as error:
-        raise UserError(f"{path} is damaged: {error}") from error
+        raise UserError(f"{path} is truncated or damaged: {error}") from error
     if not isinstance(content, dict):
         raise UserError(f"{path} is damaged: it should hold a JSON object.")
     return content
@@ -70,7 +98,31 @@ def write_json_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
         file.writelines(json.dumps(record) + "\n" for record in records)
 
 
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
 def changed_settings(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     """The names of the settings that differ, compared as JSON holds them."""
     stored, wanted = json.loads(json.dumps([stored, wanted]))
     return [key for key, value in wanted.items() if stored.get(key) != value]
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def write_checksums(folder: Path) -> None:
+    checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+    write_record(folder / CHECKSUMS, {"crc32": checksums})
+
+
+def require_intact(path: Path, advice: str) -> None:
+    """Format version 1 kept no checksums, and passes."""
+    record = path.with_name(CHECKSUMS)
+    if record.exists() and read_record(record)["crc32"][path.name] != _checksum(path):
+        raise UserError(f"{path} is truncated or damaged: its checksum has changed. {advice}")

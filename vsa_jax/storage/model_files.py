@@ -11,7 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import huggingface_hub
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, which safetensors then reads)
-from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RevisionNotFoundError,
+)
 from safetensors import SafetensorError, safe_open
 
 from vsa_jax.errors import UserError
@@ -63,8 +68,6 @@ class ModelFiles:
             tokenizer = AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
         except Exception as error:  # tokenizers raises a bare Exception for a damaged file
             raise UserError(f"{self.name} has no usable tokenizer.json: {error}") from error
-        if not tokenizer.chat_template:
-            raise UserError(f"{self.name} has no chat template. Use its Instruct version.")
         generation = self.folder / "generation_config.json"
         ends = [self.config.eos_token_id, tokenizer.eos_token_id]
         ends.append(read_json(generation).get("eos_token_id") if generation.exists() else None)
@@ -117,6 +120,8 @@ def find_model(name: str, revision: str | None = None) -> ModelFiles:
     """A local folder, or else a hub id, which is downloaded once its config has passed."""
     folder = Path(name).expanduser()
     if folder.is_dir():
+        if revision:
+            raise UserError(f"--revision is for a hub id, and {name} is a folder.")
         if not (folder / "config.json").exists():
             raise UserError(f"{name} holds no config.json. Give --model a model's own folder.")
         read_config(folder / "config.json", name)
@@ -127,6 +132,8 @@ def find_model(name: str, revision: str | None = None) -> ModelFiles:
         raise UserError(
             f"{name} is gated. Accept its licence on huggingface.co, then run `hf auth login`."
         ) from error
+    except RevisionNotFoundError as error:
+        raise UserError(f"{name} has no revision {revision!r} on the hub.") from error
     except (OSError, HFValidationError) as error:
         raise UserError(
             f"{name} is not a folder, and could not be fetched from the hub "
@@ -152,14 +159,18 @@ def _find_on_hub(name: str, revision: str | None) -> ModelFiles:
     return ModelFiles(name, folder, folder.name)
 
 
-def reopen_model(identity: ModelIdentity) -> ModelFiles:
-    """The model that a run was made with; refused if it has changed since."""
-    files = find_model(identity.name, identity.revision)
+def reopen_model(identity: ModelIdentity, moved_to: str | None = None) -> ModelFiles:
+    """The model that a run was made with; any other is refused."""
+    name = moved_to or identity.name
+    if not moved_to and Path(name).is_absolute() and not Path(name).is_dir():
+        raise UserError(f"This run's model was at {name}. Say where it is now with --model.")
+    is_same_hub_id = name == identity.name and not Path(name).is_dir()
+    files = find_model(name, identity.revision if is_same_hub_id else None)
     now = files.identity.fingerprints
     changed = [part for part, digest in identity.fingerprints.items() if now[part] != digest]
     if changed:
         raise UserError(
-            f"This run was made with another model: {identity.name} differs in its "
-            f"{' and '.join(changed)}. Restore it, or extract again into another --run."
+            f"This run was made with another model: {name} differs in its "
+            f"{' and '.join(changed)}. Give --model the right one, or extract into another --run."
         )
     return files

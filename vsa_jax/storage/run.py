@@ -1,21 +1,27 @@
 """The run folder: one model, one recipe, and what each stage made from them."""
 
-import json
+import hashlib
 import re
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
 from vsa_jax.errors import UserError
-from vsa_jax.problems.examples import Example
+from vsa_jax.problems.own_rules import OwnRule, load_rules
 from vsa_jax.problems.splits import DataSettings
 from vsa_jax.recipes import RECIPES, Recipe
-from vsa_jax.storage.files import read_record, write_record
+from vsa_jax.storage.consent import is_trusted
+from vsa_jax.storage.example_file import ExampleFile
+from vsa_jax.storage.files import digest, discard, read_record, remove, require_intact, write_record
+from vsa_jax.storage.lock import locked
 from vsa_jax.storage.model_files import ModelIdentity
 
 DEFAULT_RUN = "runs/default"
 PRETRAINED = "pretrained"
 DEFAULT_VARIANT = "default"
+RECORD = "record.json"
+VARIANT = re.compile(r"[\w-]+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,12 @@ class RunSettings:
     data_digest: str | None
     """A hash of the user's own training file, if one was given."""
     command: str
+    rules_digest: str | None = None
+    """Likewise, of the user's own rules."""
+
+
+def content_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 class Run:
@@ -36,39 +48,65 @@ class Run:
         packaged = Path(__file__).parent.parent / PRETRAINED
         self.folder = packaged if self.is_packaged else Path(name).expanduser().resolve()
         self.manifest = self.folder / "run.json"
+        self.rules_file = self.folder / "rules.py"
         self.cache = self.folder / "cache"
         self.encoder = self.folder / "encoder"
         self.decoders = self.folder / "decoders"
+        self.loras = self.folder / "lora"
+        self.results_folder = Path("runs", PRETRAINED) if self.is_packaged else self.folder
 
     @cached_property
     def settings(self) -> RunSettings:
         self.require(self.manifest, "extract.dump")
         record = read_record(self.manifest)
         try:
-            data = record["data"] | {"hold_out": tuple(record["data"]["hold_out"])}
-            return RunSettings(
+            names = {key: tuple(record["data"].get(key, ())) for key in ("hold_out", "own_rules")}
+            settings = RunSettings(
                 ModelIdentity(**record["model"]),
-                DataSettings(**data),
+                DataSettings(**record["data"] | names),
                 tuple(record["layers"]),
                 tuple(record["token_layers"]),
                 record["data_digest"],
                 record["command"],
+                record.get("rules_digest"),
             )
-        except (KeyError, TypeError) as error:
+            RECIPES[settings.data.recipe]
+        except (AttributeError, KeyError, TypeError) as error:
             raise UserError(f"{self.manifest} is damaged: {error!r}") from error
+        return settings
 
     @property
     def recipe(self) -> Recipe:
         return RECIPES[self.settings.data.recipe]
 
+    @property
+    def extract_again(self) -> str:
+        return f"Repeat `{self.settings.command}` with --overwrite, which deletes the training."
+
     def record(self, settings: RunSettings) -> None:
         write_record(self.manifest, asdict(settings))
         self.settings = settings
 
+    def load_rules(self, trust_rules: bool) -> tuple[OwnRule, ...]:
+        """Run the folder's own rules, if it has any. Nothing else in it is code."""
+        if not self.settings.data.own_rules:
+            return ()
+        path = self.rules_file
+        code = path.read_bytes()
+        if not (trust_rules or is_trusted(path, code)):
+            raise UserError(
+                f"{path} is Python code that you have not run from this folder before. Read it; "
+                "if you trust it, pass --trust-rules (trust_rules=True in Python)."
+            )
+        if content_digest(code) != self.settings.rules_digest:
+            raise UserError(f"{path} is damaged, or was edited after the run. {self.extract_again}")
+        return load_rules(code, path)
+
     def decoder(self, variant: str) -> Path:
-        if not re.fullmatch(r"[\w-]+(\.\d+)?", variant):
-            raise UserError(f"{variant!r} is no name for a variant. Use letters, digits, _ and -.")
-        return self.decoders / variant
+        return self.decoders / _checked(variant)
+
+    def lora(self, variant: str) -> Path:
+        return self.loras / _checked(variant)
 
     def trained_decoder(self, variant: str) -> Path:
         if self.is_packaged and variant != DEFAULT_VARIANT:
@@ -77,12 +115,36 @@ class Run:
         stage = "train.encoder" if is_default else f"train.finetune --name {variant}"
         return self.require(self.decoder(variant), stage)
 
-    def examples(self, split: str) -> list[Example]:
+    def trained_lora(self, variant: str) -> Path:
+        if self.is_packaged:
+            raise UserError("The packaged block has no LoRA. Train one in a run of your own.")
+        flags = {DEFAULT_VARIANT: "", "attention": " --kind attention"}
+        return self.require(
+            self.lora(variant), "train.lora" + flags.get(variant, f" --name {variant}")
+        )
+
+    def examples(self, split: str) -> ExampleFile:
         path = self.require(self.cache / f"{split}.jsonl", "extract.dump")
-        try:
-            return [Example.from_json(json.loads(line)) for line in path.read_bytes().splitlines()]
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{path} is damaged: {error!r}") from error
+        require_intact(path, self.extract_again)
+        return ExampleFile(path)
+
+    def unfinished(self, stage: str, settings: object) -> Path:
+        """Where a stage keeps its progress. Other settings start afresh, in another folder."""
+        return self.folder / "unfinished" / stage / digest(settings)
+
+    def finish(self, stage: str) -> None:
+        discard(self.folder / "unfinished" / stage)
+        with suppress(OSError):  # another stage may be unfinished
+            (self.folder / "unfinished").rmdir()
+
+    def forget_training(self) -> None:
+        """Unfinished training belongs to the cache that it began on."""
+        for pattern in ("encoder", "decoder.*", "lora.*"):
+            for stage in (self.folder / "unfinished").glob(pattern):
+                remove(stage)
+
+    def lock(self, shared: bool = False) -> AbstractContextManager[None]:
+        return locked(self.folder / ".lock", self.name, shared)
 
     def require(self, path: Path, stage: str) -> Path:
         if not path.exists():
@@ -95,3 +157,14 @@ class Run:
     def require_writable(self) -> None:
         if self.is_packaged:
             raise UserError("The packaged block is read-only. Give --run a folder of your own.")
+
+
+def variants_in(folder: Path) -> list[Path]:
+    """The finished decoders or LoRAs."""
+    return sorted(path for path in folder.glob("*") if VARIANT.fullmatch(path.name))
+
+
+def _checked(variant: str) -> str:
+    if not VARIANT.fullmatch(variant):
+        raise UserError(f"{variant!r} is no name for a variant. Use letters, digits, _ and -.")
+    return variant

@@ -1,0 +1,115 @@
+"""Builds a run's cache: its parts first, and then the one file that they become."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from extract.parts import Part, Split, join_parts, plan_parts
+from extract.settings import comparable, fits
+from extract.shards import Shard
+from vsa_jax.console import log, track
+from vsa_jax.errors import UserError
+from vsa_jax.hardware import Device, Dtype
+from vsa_jax.problems.examples import Example
+from vsa_jax.problems.tables import write_problems
+from vsa_jax.storage.cache import STATES_FILE
+from vsa_jax.storage.consent import trust
+from vsa_jax.storage.files import discard, staged, write_checksums, write_json_lines
+from vsa_jax.storage.lock import locked
+from vsa_jax.storage.model_files import ModelFiles
+from vsa_jax.storage.progress import save_progress
+from vsa_jax.storage.run import Run, RunSettings
+
+STAGE = "extract"
+TEXT_BYTES_PER_EXAMPLE = 600
+
+
+@dataclass(frozen=True)
+class Build:
+    run: Run
+    settings: RunSettings
+    files: ModelFiles
+    examples: Mapping[str, Sequence[Example]]
+    rules_code: bytes | None
+
+    def extract(self, shard: Shard, batch_size: int, device: Device, dtype: Dtype) -> bool:
+        """Compute the shard's missing parts. Returns whether the cache is now whole."""
+        from extract import states  # torch takes seconds to import
+
+        place, precision = states.choose_hardware(device, dtype, shard.gpu)
+        folder = self.run.unfinished(STAGE, [comparable(self.settings), precision, batch_size])
+        splits = [
+            Split.create(name, self.examples[name], self.files, self.settings)
+            for name in ("validation", "train")
+        ]
+        parts = plan_parts(splits, batch_size, folder)
+        own = parts[shard.index :: shard.count]
+        with locked(
+            folder / f"{shard.index}-of-{shard.count}.lock", f"This shard of {self.run.name}"
+        ):
+            self._require_space(parts, precision)
+            missing = [part for part in own if not part.path.exists()]
+            if len(missing) < len(own):
+                log(f"Resuming after {len(own) - len(missing)} of {len(own)} parts.")
+            if missing:
+                model = states.load_model(self.files, place, precision)
+                for part in track(missing, "Extracting", len(missing)):
+                    save_progress(part.path, states.part_states(model, part, self.settings))
+                del model
+
+        with locked(self.run.folder / ".join.lock", self.run.name, wait=True):
+            if not folder.exists():  # another shard has joined the parts
+                return True
+            if waiting := sum(not part.path.exists() for part in parts):
+                log(f"This shard is done. {waiting} parts are left, and the last shard joins them.")
+                return False
+            self._publish(parts, precision)
+            self.run.finish(STAGE)
+        return True
+
+    def _require_space(self, parts: Sequence[Part], dtype: str) -> None:
+        vector = self.files.config.hidden_size * (2 if dtype == "bfloat16" else 4)
+        sizes = {part.path: vector * part.states(self.settings) for part in parts}
+        size = sum(sizes.values()) + TEXT_BYTES_PER_EXAMPLE * sum(map(len, self.examples.values()))
+        needed = size + sum(part for path, part in sizes.items() if not path.exists())
+        free = shutil.disk_usage(self.run.folder).free
+        need = (
+            f"The cache will take {_size(size)} of disk, and needs {_size(needed)} free to be built"
+        )
+        if needed > free:
+            raise UserError(
+                f"{need}, but {_size(free)} is. Free some space, choose another --run, "
+                "or lower --train-size or --layers."
+            )
+        log(f"{need}; {_size(free)} is.")
+
+    def _publish(self, parts: Sequence[Part], dtype: str) -> None:
+        run, settings = self.run, self.settings
+        with staged(run.cache) as folder:
+            folder.mkdir()
+            self._write_examples(folder)
+            try:
+                join_parts(parts, folder / STATES_FILE, settings, dtype)
+            except RuntimeError as error:  # h5py's, when it cannot close a file
+                raise OSError(f"Could not write {folder / STATES_FILE}: {error}") from error
+            write_checksums(folder)
+            for stale in (run.decoders, run.loras, run.encoder):
+                discard(stale)
+            run.forget_training()
+            run.manifest.unlink(missing_ok=True)
+        if self.rules_code is not None:
+            with staged(run.rules_file) as copy:
+                copy.write_bytes(self.rules_code)
+            trust(run.rules_file, self.rules_code)
+        run.record(settings)
+
+    def _write_examples(self, folder: Path) -> None:
+        for split, examples in self.examples.items():
+            write_json_lines(folder / f"{split}.jsonl", (e.to_json() for e in examples))
+            problems = [example for example in examples if fits(example, self.settings.data)]
+            write_problems(folder / f"{split}.csv", problems)
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

@@ -1,0 +1,81 @@
+"""A batch of prompts, run once into a KV cache in which common prefixes stand once."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from vsa_jax.errors import UserError
+from vsa_jax.llama.attention import GROUP, TreePlacement, grouped
+from vsa_jax.llama.model import KVCache, Llama
+from vsa_jax.llama.rope import rotation_at
+from vsa_jax.mesh import DATA, by_batch, to_devices, to_host
+from vsa_jax.packing import Tokens, pack
+
+# Bounds the attention scores of a long prompt.
+GROUPS_PER_CHUNK = 48
+
+
+@dataclass(frozen=True)
+class Prefill:
+    cache: KVCache
+    states: dict[int, Float[np.ndarray, "slot width"]]
+    """The inputs of the layers that were asked for."""
+    paths: list[list[int]]
+    """The slots of each prompt's tokens."""
+    last_tokens: Int[np.ndarray, " row"]
+    slots: int
+
+    @property
+    def last_positions(self) -> Int[np.ndarray, " row"]:
+        return np.array([len(path) - 1 for path in self.paths])
+
+
+def require_room(llama: Llama, tokens: int) -> None:
+    if tokens > llama.max_positions:
+        raise UserError(
+            f"This needs {tokens} tokens, and the model holds {llama.max_positions}. "
+            "Shorten the conversation, or lower --max-new-tokens."
+        )
+
+
+def token_multiple(llama: Llama) -> int:
+    """Whole groups for every device. Rounding up to it also keeps the compiled shapes few."""
+    return GROUP * llama.mesh.shape[DATA]
+
+
+def place_in_tree(
+    llama: Llama, positions: Int[np.ndarray, " token"], visible: Bool[np.ndarray, "token slot"]
+) -> TreePlacement:
+    parts = rotation_at(positions, llama.rope_frequencies), *grouped(visible)
+    return TreePlacement(*(to_devices(part, by_batch(llama.mesh)) for part in parts))
+
+
+def prefill(
+    llama: Llama, prompts: Sequence[Tokens], keep: Collection[int] = (), stop: int | None = None
+) -> Prefill:
+    """Run the prompts up to layer `stop`, keeping the inputs of the layers in `keep`."""
+    require_room(llama, max(map(len, prompts)))
+    packed = pack(prompts, token_multiple(llama))
+    slots, chunk_size = len(packed.tokens), GROUPS_PER_CHUNK * token_multiple(llama)
+    boundaries = sorted({0, *keep, llama.depth if stop is None else stop})
+    cache: KVCache = {}
+    kept: dict[int, list[Float[Array, "token width"]]] = {layer: [] for layer in boundaries}
+    # A token's ancestors come before it, so a chunk needs no later slot.
+    for start in range(0, slots, chunk_size):
+        chunk = slice(start, start + chunk_size)
+        placement = place_in_tree(llama, packed.positions[chunk], packed.visible(chunk))
+        states = llama.embed(packed.tokens[chunk])
+        kept[0].append(states)
+        for low, high in pairwise(boundaries):
+            states, cache = llama.forward(states, placement, cache, range(low, high))
+            kept[high].append(states)
+    return Prefill(
+        cache,
+        {layer: np.concatenate([*map(to_host, kept[layer])]) for layer in keep},
+        packed.paths,
+        np.array([prompt[-1] for prompt in prompts]),
+        slots,
+    )
