@@ -14,7 +14,7 @@ from vsa_jax.layers import parse_layers
 from vsa_jax.problems.chat_data import with_spans
 from vsa_jax.problems.examples import Example
 from vsa_jax.problems.own_rules import OwnRule
-from vsa_jax.problems.splits import DataSettings
+from vsa_jax.problems.splits import DEFAULT_EXEMPLAR_POOL, DataSettings
 from vsa_jax.problems.tables import read_placed_problems
 from vsa_jax.recipes import RECIPES, RecipeName, default_layer
 from vsa_jax.storage.model_files import DEFAULT_MODEL, ModelFiles
@@ -42,7 +42,7 @@ class Options:
     """Default: the recipe's, as for the other two sizes."""
     validation_size: int | None = None
     test_size: int | None = None
-    exemplar_pool: int = 2000
+    exemplar_pool: int = DEFAULT_EXEMPLAR_POOL
     """How many prefixes the training prompts share; 0 gives each its own."""
     hold_out: str | None = None
     """Rules that only the test split holds. Default: addition,division for `paper`."""

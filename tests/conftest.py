@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import settings
 from extract import dump
 from tests import tiny
 from train import encoder
+from vsa_jax.backend import start_jax
+from vsa_jax.options import ModelOptions
 from vsa_jax.storage.model_files import find_model
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -13,6 +16,15 @@ settings.load_profile("quick")
 
 SMALL = {"train_size": 400, "validation_size": 32, "test_size": 40, "dtype": "float32"}
 QUICK = {"steps": 30, "validate_every": 15, "dtype": "float32"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_user_cache(tmp_path_factory):
+    """Workers and subprocesses share compiled programs, and leave the user's cache alone."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ["VSA_JAX_CACHE"] = str(shared / "user-cache")
+    start_jax(ModelOptions())
 
 
 @pytest.fixture(scope="session")

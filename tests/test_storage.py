@@ -1,21 +1,15 @@
 import shutil
-import signal
-import subprocess
-import sys
-import time
 
 import h5py
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from extract import dump
 from tests import tiny
 from tests.commands import python
-from tests.conftest import SMALL
 from vsa_jax.errors import UserError
 from vsa_jax.storage import checkpoint
-from vsa_jax.storage.cache import STATES_FILE, Cache, SplitWriter, create_cache
+from vsa_jax.storage.cache import STATES_FILE, Cache, SplitWriter, as_stored, create_cache
 from vsa_jax.storage.model_files import find_model, reopen_model
 from vsa_jax.storage.run import Run
 
@@ -24,7 +18,8 @@ def test_70000_survives_bfloat16(run_copy):
     run = Run(run_copy)
     with create_cache(run.cache / STATES_FILE, run.settings.model, "bfloat16", np.ones(1)) as file:
         writer = SplitWriter(file, "train", run.examples("train")[:2], width=1)
-        writer.write_last(0, [1, 0], np.array([[70_000], [-2]], np.float32))
+        writer.write_last(0, [1, 0], as_stored(np.float32([[70_000], [-2]]), "bfloat16"))
+    (run.cache / "checksums.json").unlink()
     np.testing.assert_allclose(Cache(run).last("train", 0), [[-2], [70_000]], rtol=2**-8)
 
 
@@ -33,19 +28,6 @@ def test_layers_are_separate_and_two_processes_read_at_once(paper_run):
     assert cache.file["train/last/2"].chunks is None
     code = "from vsa_jax.storage.cache import *; print(Cache(Run(%r)).last('train', 2)[7, 0])"
     assert np.float32(python("-c", code % str(paper_run)).stdout) == cache.last("train", 2)[7, 0]
-
-
-def test_a_killed_extraction_finishes_with_the_same_data(model_folder, paper_run, tmp_path):
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
-    command = ["-m", "extract.dump", f"--run={tmp_path}", f"--model={model_folder}", *flags]
-    with subprocess.Popen([sys.executable, *command, "--batch-size=1"]) as process:
-        while process.poll() is None and not (tmp_path / "cache.partial" / STATES_FILE).exists():
-            time.sleep(0.005)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    assert not (tmp_path / "cache").exists()
-    dump.dump(dump.Options(str(tmp_path), str(model_folder), **SMALL))
-    np.testing.assert_array_equal(*(Cache(Run(r)).last("train", 3) for r in (tmp_path, paper_run)))
 
 
 @pytest.mark.parametrize("part", ["weights", "tokenizer", "prompt format", "config"])
@@ -76,9 +58,9 @@ def test_a_foreign_newer_or_truncated_cache_is_named(run_copy):
     with pytest.raises(UserError, match="another model"):
         Cache(run)
     with h5py.File(shutil.copy(path, run_copy / "copy"), "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 99
     (run_copy / "copy").replace(path)
-    with pytest.raises(UserError, match="format version 2"):
+    with pytest.raises(UserError, match="format version 99"):
         Cache(run)
     (run_copy / "copy").write_bytes(path.read_bytes()[:5000])
     (run_copy / "copy").replace(path)

@@ -13,15 +13,19 @@ from vsa_jax.errors import UserError
 DATA, MODEL = "data", "model"
 
 
+def parse_mesh(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", text)
+    if not match:
+        raise UserError(f"--mesh {text!r} is not of the form DATAxMODEL, such as 2x4.")
+    return int(match[1]), int(match[2])
+
+
 def make_mesh(text: str | None = None) -> Mesh:
     """From `DATAxMODEL`. By default one device; with several processes, all, a row for each."""
     devices, processes = jax.devices(), jax.process_count()
     data, model = (processes, jax.local_device_count()) if processes > 1 else (1, 1)
     if text is not None:
-        match = re.fullmatch(r"([1-9][0-9]{0,5})x([1-9][0-9]{0,5})", text)
-        if not match:
-            raise UserError(f"--mesh {text!r} is not of the form DATAxMODEL, such as 2x4.")
-        data, model = int(match[1]), int(match[2])
+        data, model = parse_mesh(text)
     if data * model > len(devices) or (processes > 1 and data * model < len(devices)):
         raise UserError(f"--mesh {text} names {data * model} devices, and JAX has {len(devices)}.")
     return Mesh(np.reshape(devices[: data * model], (data, model)), (DATA, MODEL))

@@ -11,6 +11,7 @@ from vsa_jax.problems.wording import Wording
 from vsa_jax.recipes import RECIPES, RecipeName
 
 QUESTIONS_PER_HELD_OUT_PREFIX = 4
+DEFAULT_EXEMPLAR_POOL = 2000
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,92 @@
+"""`python -m eval.speed`."""
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from vsa_jax.console import log, run_command
+from vsa_jax.errors import UserError, require_positive
+from vsa_jax.options import ModelOptions
+from vsa_jax.recipes import RECIPES
+from vsa_jax.storage.run import PRETRAINED, Run
+
+ROWS = "extract,encoder_fit,finetune_step,generate_batch,generate_one,hrr,block_overhead"
+
+
+@dataclass(frozen=True)
+class Options(ModelOptions):
+    """Time each part against a baseline in plain torch, after checking that the two agree."""
+
+    json: bool = False
+    """Print one JSON object, by row."""
+    rows: str = ROWS
+    runs: int = 3
+    """Timed runs of each side, taken in turn."""
+    run: str = PRETRAINED
+    """Whose model and block to time."""
+    train_size: int = RECIPES["paper"].train_size
+    """The training split that the prompts come from, and that `encoder_fit` fits."""
+    adam_epochs: int = 20
+    """How far the baseline of `encoder_fit` trains before its RMSE is taken. The paper: 1000."""
+
+
+def speed(options: Options) -> None:
+    require_positive(
+        runs=options.runs, train_size=options.train_size, adam_epochs=options.adam_epochs
+    )
+    names = [name.strip() for name in options.rows.split(",")]
+    if unknown := [name for name in names if name not in ROWS.split(",")]:
+        raise UserError(f"--rows: {unknown[0]!r} is not one of {ROWS}.")
+    if options.distributed:
+        raise UserError("The speed benchmark runs in one process.")
+    # Otherwise JAX would leave torch little of the GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    from eval.speed import fitting, generation, training, vectors
+    from eval.speed.bench import Bench
+    from eval.speed.timing import matmul_rate, time_race
+
+    races = {
+        "extract": training.extract,
+        "encoder_fit": lambda bench: fitting.encoder_fit(bench, options.adam_epochs),
+        "finetune_step": training.finetune_step,
+        "generate_batch": generation.generate_batch,
+        "generate_one": generation.generate_one,
+        "hrr": vectors.hrr,
+        "block_overhead": generation.block_overhead,
+    }
+    bench, results = Bench(Run(options.run), options, options.train_size), {}
+    rate = matmul_rate(bench.pipeline.llama.dtype)
+    for name in names:
+        log(f"Checking and timing {name}.")
+        results[name] = time_race(races[name](bench), options.runs, rate)
+    if options.json:
+        print(json.dumps(results))
+    else:
+        _show(results, rate)
+
+
+def _show(results: dict[str, dict[str, Any]], rate: float) -> None:
+    headings = ("ours, s", "baseline, s", "ratio", "compile, s", "peak MiB", "baseline's", "share")
+    caption = (
+        f"The share is of {rate / 1e9:,.0f} GFLOP/s. "
+        "The baseline of encoder_fit is a few epochs, scaled up to 1,000."
+    )
+    table = Table("row", *headings, box=box.SIMPLE_HEAD, caption=caption, collapse_padding=True)
+    for name, row in results.items():
+        times = (f"{row[key]:.3g}" for key in ("ours", "baseline", "ratio", "compile"))
+        peaks = (f"{row[key]:.0f}" for key in ("peak_mib", "baseline_peak_mib"))
+        table.add_row(name, *times, *peaks, f"{row['matmul_share']:.0%}")
+    Console(width=100).print(table)
+
+
+def main() -> None:
+    run_command(speed, Options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Times two ways of doing the same work, in turn."""
+
+import ctypes
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+
+from vsa_jax.errors import UserError
+from vsa_jax.llama.port import project
+
+Work = Callable[[], object]
+# Relative, between two float32 results.
+TOLERANCE = 2e-3
+
+
+@dataclass(frozen=True)
+class Race:
+    description: str
+    ours: Work
+    baselines: Mapping[str, Work]
+    """By dtype. The fastest is timed."""
+    flops: float
+    """In the matrix products that ours needs, without its fillers."""
+    baseline_scale: float = 1
+    more_runs: int = 1
+    """A factor, for a ratio that must be known closely."""
+    notes: Callable[[str], dict[str, Any]] = lambda dtype: {}
+
+
+def require_agreement(what: str, ours: Any, baseline: Any) -> None:
+    ours, baseline = np.asarray(ours, np.float64), np.asarray(baseline, np.float64)
+    error = np.linalg.norm(ours - baseline) / np.linalg.norm(baseline)
+    if not error <= TOLERANCE:
+        raise UserError(f"Our {what} and the baseline's differ by {error:.1e}, so none is timed.")
+
+
+def _seconds(work: Work) -> float:
+    started = time.perf_counter()
+    jax.block_until_ready(work())
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter() - started
+
+
+def _resident_mib(field: str) -> float:
+    status = Path("/proc/self/status")
+    match = status.exists() and re.search(rf"{field}:\s*(\d+)", status.read_text())
+    return int(match[1]) / 1024 if match else 0.0
+
+
+def _first_run(work: Work) -> tuple[float, float]:
+    """Its seconds, and the host memory that it takes above what is loaded. Linux alone tells."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _resident_mib("VmRSS")
+    return _seconds(work), _resident_mib("VmHWM") - before
+
+
+def matmul_rate(dtype: str) -> float:
+    """FLOP/s of a large product, as the model's layers compute it."""
+    size = 2048 if jax.default_backend() == "cpu" else 8192
+    matrix = jax.random.normal(jax.random.key(0), (size, size), jnp.dtype(dtype))
+    multiply = jax.jit(lambda left, right: project(left, right, 0))
+    return 2 * size**3 / min(_seconds(lambda: multiply(matrix, matrix)) for _ in range(10))
+
+
+def time_race(race: Race, runs: int, rate: float) -> dict[str, Any]:
+    first, peak = _first_run(race.ours)
+    firsts = {dtype: _first_run(work) for dtype, work in race.baselines.items()}
+    # A first run also warms up, so only a clear loser is dropped on it.
+    quickest = min(seconds for seconds, _ in firsts.values())
+    close = [dtype for dtype, (seconds, _) in firsts.items() if seconds < 1.5 * quickest + 2]
+    dtype = min(close, key=lambda d: _seconds(race.baselines[d])) if len(close) > 1 else close[0]
+    pairs = [
+        (_seconds(race.ours), _seconds(race.baselines[dtype]) * race.baseline_scale)
+        for _ in range(runs * race.more_runs)
+    ]
+    ours, baseline = map(median, zip(*pairs, strict=True))
+    ratios = [theirs / own for own, theirs in pairs]
+    return {
+        "ours": ours,
+        "baseline": baseline,
+        "ratio": baseline / ours,
+        "ratio_range": [min(ratios), max(ratios)],
+        "runs": len(pairs),
+        "compile": max(0.0, first - ours),
+        "peak_mib": peak,
+        "baseline_peak_mib": firsts[dtype][1],
+        "baseline_dtype": dtype,
+        "matmul_share": race.flops / ours / rate,
+        "work": race.description,
+        **race.notes(dtype),
+    }

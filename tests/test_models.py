@@ -1,0 +1,83 @@
+"""Models that are not the default: moved, pinned to a revision, or with no chat template."""
+
+import json
+import shutil
+
+import huggingface_hub
+import pytest
+
+from eval import benchmark
+from extract import dump
+from tests import tiny
+from tests.conftest import QUICK, SMALL
+from train import encoder
+from vsa_jax import NeurosymbolicLM, UserError, export
+from vsa_jax.problems.examples import Message
+from vsa_jax.problems.prompts import MAX_PROMPT_CHARACTERS
+from vsa_jax.storage.model_files import find_model, reopen_model
+
+
+def test_an_export_follows_its_model_and_refuses_another(paper_run, model_folder, tmp_path):
+    export.export(export.Options(tmp_path / "block", str(paper_run)))
+    manifest = tmp_path / "block/run.json"
+    manifest.write_text(manifest.read_text().replace(str(model_folder), str(tmp_path / "gone")))
+    with pytest.raises(UserError, match="Say where it is now with --model"):
+        NeurosymbolicLM.load(tmp_path / "block")
+    moved = shutil.copytree(model_folder, tmp_path / "moved")
+    here, there = (
+        NeurosymbolicLM.load(run, model=model, dtype="float32").generate(
+            "7 mod 3", max_new_tokens=4
+        )
+        for run, model in ((paper_run, None), (tmp_path / "block", moved))
+    )
+    assert here == there
+    tiny.save_model(moved, seed=1)
+    with pytest.raises(UserError, match=r"another model.*weights"):
+        NeurosymbolicLM.load(tmp_path / "block", model=moved)
+
+
+def test_a_revision_is_pinned_and_needs_no_network_once_downloaded(
+    model_folder, tmp_path, monkeypatch
+):
+    repository, commits = tmp_path / "models--someone--tiny", {"main": "a" * 40, "v1": "b" * 40}
+    (repository / "refs").mkdir(parents=True)
+    for name, commit in commits.items():
+        (repository / "refs" / name).write_text(commit)
+    shutil.copytree(model_folder, repository / "snapshots" / commits["v1"])
+    tiny.save_model(repository / "snapshots" / commits["main"], seed=1)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *a, **k: pytest.fail("fetched"))
+    old, new = (find_model("someone/tiny", revision).identity for revision in ("v1", None))
+    assert (old.revision, new.revision) == (commits["v1"], commits["main"])
+    assert (
+        reopen_model(old).identity.fingerprints
+        == find_model(str(model_folder)).identity.fingerprints
+    )
+    assert old.fingerprints != new.fingerprints
+
+
+def test_a_model_with_no_chat_template_trains_and_ends_its_answers(model_folder, tmp_path):
+    folder, run = shutil.copytree(model_folder, tmp_path / "base"), str(tmp_path / "run")
+    (folder / "chat_template.jinja").unlink()
+    prompter = find_model(str(folder)).prompter
+    turns = Message("user", "1+1?"), Message("assistant", "2"), Message("user", "2+2?")
+    prompt = prompter.prompt(turns)
+    expected = f"{tiny.BOS}Question: 1+1?\nAnswer: 2\nQuestion: 2+2?\nAnswer: "
+    assert prompter.tokenizer.decode(prompt.ids) == expected
+    assert prompter.tokenizer.decode(prompt.ids[prompt.turn_start :]).startswith("2+2?")
+    assert prompter.tokenizer.decode(prompter.answer(4).ids) == "4\n"
+
+    dump.dump(dump.Options(run, str(folder), **SMALL))
+    encoder.train(encoder.Options(run=run, read_layer=2, **QUICK))
+    benchmark.benchmark(benchmark.Options(run, methods="oracle", limit=8, dtype="float32"))
+    replies = (tmp_path / "run/results.replies.jsonl").read_text().splitlines()
+    assert sum(json.loads(line)["reply"].isdecimal() for line in replies) >= 6
+
+
+def test_prompts_past_the_limits_are_refused_whole(files, tmp_path):
+    with pytest.raises(UserError, match="2,000,000 characters"):
+        files.prompter.prompt((Message("user", "7" * (MAX_PROMPT_CHARACTERS + 1)),))
+    folder = shutil.copytree(files.folder, tmp_path / "short")
+    tiny.edit_json(folder / "config.json", max_position_embeddings=30)
+    with pytest.raises(UserError, match="the model holds 30"):
+        dump.dump(dump.Options(str(tmp_path / "run"), str(folder), **SMALL))
