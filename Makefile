@@ -1,7 +1,7 @@
 ACCEL ?= $(or $(shell cat .venv/accel 2>/dev/null),cpu)
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --constraint pins.txt
+PIP := $(BIN)/python -m pip install --constraint pins.txt --no-compile
 DEMO := --run runs/demo
 
 # CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.
@@ -13,7 +13,7 @@ TORCH_cuda12 := $(PIP) --index-url $(TORCH_INDEX)/cu126 torch
 TORCH_cuda13 := $(PIP) torch
 EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
 
-.PHONY: setup run test lint pretrained
+.PHONY: setup run test lint wheel pretrained
 
 setup: .venv/ready-$(ACCEL)
 
@@ -33,12 +33,15 @@ run: setup
 	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 200 --max-new-tokens 32
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+wheel: setup
+	$(BIN)/python -m tests.wheel
 
 pretrained: setup
 	$(BIN)/python -m extract.dump --run runs/chat --recipe chat --layers 17

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from vsa_jax.block.gate import Trace
@@ -34,7 +34,7 @@ class Outcome:
     def from_json(cls, example: Example, record: dict[str, Any]) -> "Outcome":
         operands = record["trace"]["operands"]
         trace = Trace(**record["trace"] | {"operands": operands and tuple(operands)})
-        return cls(example, **record | {"trace": trace})
+        return replace(cls(example, **record), trace=trace)
 
 
 class Stopwatch(dict[str, float]):

@@ -12,6 +12,7 @@ def python(*arguments, status=0, cwd=None, **environment):
         capture_output=True,
         text=True,
         cwd=cwd,
+        timeout=400,
         env=os.environ | root | environment,
     )
     assert result.returncode == status, result.stderr

@@ -122,7 +122,7 @@ def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, 
     reader = best or fit(int(chosen()), progress / chosen())[0]
     _show(figures, chosen())
     record = {"command": workspace.command, "settings": settings, "layers": figures}
-    workspace.write(lambda: save_reader(run, reader, record))
+    save_reader(run, reader, record)
 
 
 def _show(figures: dict[str, dict[str, float]], chosen: str) -> None:

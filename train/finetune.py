@@ -118,7 +118,7 @@ def _fit_and_tune(
         raise UserError("The loss is not finite before any training. Try --dtype float32.")
     name = variant if tuned.diverged_at is None else f"last-good-{variant}"
     record = {"command": workspace.command, "settings": settings, "curve": tuned.curve}
-    workspace.write(lambda: save_writer(run, name, tuned.parameters, record))
+    save_writer(run, name, tuned.parameters, record)
     if tuned.diverged_at is not None:
         raise UserError(
             f"The loss is not finite at step {tuned.diverged_at}. The best decoder before that "

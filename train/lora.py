@@ -118,7 +118,7 @@ def _train(workspace: Workspace, variant: str, settings: dict[str, Any]) -> None
         "curve": tried[rate].curve,
         "tried": {f"{rate:g}": lowest_loss(tuned.curve) for rate, tuned in tried.items()},
     }
-    workspace.write(lambda: save_lora(workspace.run, variant, tried[rate].parameters, record))
+    save_lora(workspace.run, variant, tried[rate].parameters, record)
 
 
 def train(options: Options) -> None:

@@ -33,14 +33,14 @@ def rmse(fit: Affine, pairs: Pairs) -> Float[Array, ""]:
 class Sums(NamedTuple):
     """In float64: the digits sit in directions of very low variance, which float32 would lose."""
 
-    count: Float[Array, ""]
+    rows: Float[Array, ""]
     inputs: Float[Array, " input"]
     targets: Float[Array, " output"]
     gram: Float[Array, "input input"]
     cross: Float[Array, "input output"]
 
     def moments(self) -> tuple[Float[Array, " input"], Float[Array, " input"]]:
-        mean, square = self.inputs / self.count, self.gram.diagonal() / self.count
+        mean, square = self.inputs / self.rows, self.gram.diagonal() / self.rows
         # A constant input, such as the last token at layer 0, must not be blown up into noise.
         varies = square - mean**2 > 1e-10 * square
         return mean, jnp.where(varies, jnp.sqrt(jnp.abs(square - mean**2)), jnp.inf)
@@ -71,10 +71,10 @@ def _on_raw_inputs(fit: Affine, mean: Array, deviation: Array) -> Affine:
 
 @jax.jit
 def _ridge(sums: Sums, validation: Pairs) -> Affine:
-    (mean, deviation), offset = sums.moments(), sums.targets / sums.count
-    covariance = (sums.gram / sums.count - jnp.outer(mean, mean)) / jnp.outer(deviation, deviation)
+    (mean, deviation), offset = sums.moments(), sums.targets / sums.rows
+    covariance = (sums.gram / sums.rows - jnp.outer(mean, mean)) / jnp.outer(deviation, deviation)
     spectrum, axes = jnp.linalg.eigh(covariance)
-    cross = axes.T @ ((sums.cross / sums.count - jnp.outer(mean, offset)) / deviation[:, None])
+    cross = axes.T @ ((sums.cross / sums.rows - jnp.outer(mean, offset)) / deviation[:, None])
 
     def solve(penalty: Array) -> Affine:
         kernel = axes @ (cross / (spectrum + penalty)[:, None])
@@ -96,7 +96,7 @@ def fit_adam(train: Sequence[Window], epochs: int, seed: int, snapshot: Snapshot
     """Rows are shuffled within a window, and the windows among themselves."""
     sums = _sums(train)
     with jax.enable_x64():
-        parts = *sums.moments(), sums.targets / sums.count
+        parts = *sums.moments(), sums.targets / sums.rows
         mean, deviation, offset = (part.astype(jnp.float32) for part in parts)
     fit = Affine(jnp.zeros((len(mean), len(offset))), offset)
     state = snapshot.resume((fit, optax.adam(ADAM_LEARNING_RATE).init(fit)))

@@ -43,7 +43,9 @@ class Snapshot:
         arrays, structure = load_progress(self.path), jax.tree.structure(state)
         self.done, self.notes = json.loads(arrays.pop("record").item())
         log(f"Resuming {self.path.stem} after step {self.done}.")
-        return structure.unflatten(jax.device_put(arrays[str(n)]) for n in range(len(arrays)))
+        return jax.tree.unflatten(
+            structure, [jax.device_put(arrays[str(n)]) for n in range(len(arrays))]
+        )
 
     def remaining(self, items: Iterable[T], total: int, description: str) -> Iterator[T]:
         return track(islice(items, self.done, total), description, total - self.done)

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,14 +54,9 @@ class Workspace:
         return self.run.unfinished(stage, [settings, self.llama.dtype])
 
     def finish(self, stage: str) -> None:
-        self.write(lambda: self.run.finish(stage))
-
-    def write(self, action: Callable[[], None]) -> None:
-        """The leader acts, once no process is still reading what it will replace."""
-        wait_for_all("before writing")
+        wait_for_all("stage finished")
         if is_leader():
-            action()
-        wait_for_all("after writing")
+            self.run.finish(stage)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Several processes that run one command together, through `jax.distributed`.
 
-All of them take the same steps on the same data. The leader alone writes files.
+All of them take the same steps on the same data. The leader writes the files.
 """
 
 import os

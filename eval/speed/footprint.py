@@ -74,7 +74,8 @@ def estimate(config: LlamaConfig, mesh_text: str, batch_size: int) -> dict[str, 
 
     llama, layer = build_llama(config, mesh, abstract), default_layer(config.num_hidden_layers)
     codebook = Codebook.create()
-    decoder = Decoder(jnp.zeros((codebook.dimension, width)), *jnp.ones((2, width)), jnp.ones(()))
+    ones = jnp.ones(width)
+    decoder = Decoder(jnp.zeros((codebook.dimension, width)), ones, ones, jnp.ones(()))
     writer = Writer({layer: decoder}, "digits", 0.5, single_edit=False)
     optimiser, update = make_optimiser(Schedule(), mesh)
 

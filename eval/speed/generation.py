@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,7 +44,8 @@ class Questions:
     @torch.inference_mode()
     def baseline(self, model: LlamaForCausalLM) -> list[list[int]]:
         model.generation_config = GenerationConfig(max_new_tokens=self.tokens, pad_token_id=0)
-        written = model.generate(**self.bench.padded(self.ids), eos_token_id=-1)
+        inputs: dict[str, Any] = self.bench.padded(self.ids)
+        written = model.generate(**inputs, eos_token_id=-1)
         return written[:, -self.tokens :].tolist()
 
     def race(self, description: str, baselines: dict[str, Work], more_runs: int = 1) -> Race:

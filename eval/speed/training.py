@@ -94,11 +94,13 @@ class HookedDecoder:
 
     def step(
         self, model: LlamaForCausalLM, prompts: Sequence[Tokens], answers: Sequence[Answer]
-    ) -> None:
+    ) -> float:
         self.optimiser.zero_grad()
-        self.loss(model, prompts, answers).backward()
+        loss = self.loss(model, prompts, answers)
+        loss.backward()
         torch.nn.utils.clip_grad_norm_([self.kernel, self.bias], 1.0)
         self.optimiser.step()
+        return loss.item()
 
 
 def finetune_step(bench: Bench) -> Race:
@@ -110,8 +112,8 @@ def finetune_step(bench: Bench) -> Race:
     )
 
     # A trained decoder's loss is all rounding, so the check asks for other answers than it writes.
-    prompts, answers = (part[:4] for part in batches[0])
-    answers = [Answer(answer.ids[::-1], answer.pieces) for answer in answers]
+    prompts = batches[0][0][:4]
+    answers = [Answer(answer.ids[::-1], answer.pieces) for answer in batches[0][1][:4]]
     exact = objective_on(bench.exact.llama)
     loss, gradient = exact.gradient(writer, exact.batch(prompts, answers))
     expected = hooked.loss(bench.stock("float32"), prompts, answers)

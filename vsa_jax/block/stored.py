@@ -13,7 +13,6 @@ from vsa_jax.block.turn_encoder import TurnEncoder
 from vsa_jax.block.writer import Decoder, Writer
 from vsa_jax.problems.own_rules import OwnRule
 from vsa_jax.storage.checkpoint import load_part, save_checkpoint
-from vsa_jax.storage.files import discard, staged
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 
 
@@ -29,9 +28,8 @@ def save_reader(run: Run, reader: Reader, record: dict[str, Any]) -> None:
     description = {"layer": reader.layer, "rules": codebook.rules, "places": codebook.places}
     arrays = {"codebook": codebook.bases, "encoder": encoder}
     record = {"model": run.settings.model.fingerprints, **description, **record}
-    with staged(run.encoder) as folder:
-        save_checkpoint(folder, arrays, record)
-        discard(run.decoders)  # they belong to the old codebook and read layer
+    # The decoders belong to the old codebook and read layer.
+    save_checkpoint(run.encoder, arrays, record, outdates=run.decoders)
 
 
 def load_reader(run: Run, own_rules: tuple[OwnRule, ...] = ()) -> Reader:

@@ -61,7 +61,7 @@ def grouped(
 ) -> tuple[Int[np.ndarray, "group key"], Bool[np.ndarray, "group query key"]]:
     """The slots that each group of tokens can see at all, and its mask over just those."""
     groups = visible.reshape(-1, GROUP, visible.shape[1])
-    seen = groups.any(1)
+    seen = np.asarray(groups.any(1))
     keys = max(FEWEST_KEYS, next_power_of_two(int(seen.sum(1).max())))
     slots = np.zeros((len(groups), keys), np.int32)
     masks = np.zeros((len(groups), GROUP, keys), bool)

@@ -1,6 +1,7 @@
 """A trained part on disk: its arrays in an orbax checkpoint, beside a JSON record."""
 
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,34 +11,37 @@ import numpy as np
 from jaxtyping import PyTree
 from orbax.checkpoint import v1 as orbax
 
+from vsa_jax.cluster import is_leader, wait_for_all
 from vsa_jax.errors import UserError
-from vsa_jax.storage.files import read_record, staged, write_record
+from vsa_jax.storage.files import discard, partial_path, read_record, staged, write_record
 from vsa_jax.storage.run import RECORD, Run
 
 ARRAYS = "arrays"
-
-
-def _alone() -> orbax.Context:
-    """Otherwise orbax would wait for every process of a cluster."""
-    context, process = orbax.Context(), jax.process_index()
-    context.multiprocessing.primary_host = process
-    context.multiprocessing.active_processes = {process}
-    context.multiprocessing.barrier_sync_key_prefix = f"process_{process}"
-    return context
 
 
 def _checksum(arrays: PyTree) -> int:
     return zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(arrays)))
 
 
-def save_checkpoint(path: Path, arrays: PyTree, record: dict[str, Any]) -> None:
-    """Arrays are saved from the host, so that no device layout is stored with them."""
-    arrays = jax.tree.map(np.asarray, arrays)
+def save_checkpoint(
+    path: Path, arrays: PyTree, record: dict[str, Any], outdates: Path | None = None
+) -> None:
+    """Arrays are saved from the host, so that no device layout is stored with them.
+
+    Every process of a cluster calls this, as orbax requires. `outdates` is deleted on success.
+    """
+    arrays, path = jax.tree.map(np.asarray, arrays), path.resolve()
     try:
-        with staged(path.resolve()) as folder, _alone():
-            folder.mkdir()
+        with staged(path) if is_leader() else nullcontext(partial_path(path)) as folder:
+            if is_leader():
+                folder.mkdir()
+            wait_for_all("checkpoint started")
             orbax.save(folder / ARRAYS, arrays)
-            write_record(folder / RECORD, record | {"crc32": _checksum(arrays)})
+            if is_leader():
+                write_record(folder / RECORD, record | {"crc32": _checksum(arrays)})
+                if outdates:
+                    discard(outdates)
+        wait_for_all("checkpoint saved")
     except Exception as error:  # orbax re-raises tensorstore's errors as a bare Exception
         raise UserError(f"Could not save {path}: {error}. Repeat the command to resume.") from error
 
@@ -47,8 +51,7 @@ def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
     record = read_record(path / RECORD)
     damaged = f"{path} is truncated or damaged. Train it again with --overwrite."
     try:
-        with _alone():
-            arrays = orbax.load(path.resolve() / ARRAYS)
+        arrays = orbax.load(path.resolve() / ARRAYS)
     except Exception as error:
         raise UserError(damaged) from error
     if record.pop("crc32", None) not in (None, _checksum(arrays)):

@@ -36,10 +36,14 @@ def discard(path: Path) -> None:
         remove(path.rename(aside))
 
 
+def partial_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.partial")
+
+
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a place to build a file or folder, which takes `path` only once it is whole."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = partial_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     remove(partial)
     try:
