@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from eval import figures, terminal
 from eval.journal import open_journal
-from eval.methods import Method, Runner, parse_methods
+from eval.methods import Method, Runner, parse_methods, trained_digest
 from eval.outcome import Outcome
 from eval.questions import load_negatives, load_problems, spread
-from vsa_jax.backend import start_jax
+from vsa_jax.backend import choose_dtype, start_jax
 from vsa_jax.block.writer import Writer
 from vsa_jax.cluster import is_leader
 from vsa_jax.console import log, run_command
@@ -26,7 +26,7 @@ from vsa_jax.storage.files import (
     write_json_lines,
     write_record,
 )
-from vsa_jax.storage.run import DEFAULT_RUN, RECORD, Run
+from vsa_jax.storage.run import DEFAULT_RUN, Run
 
 TOKENS_AFTER_EXEMPLARS = 24
 TOKENS_WITHOUT = 64
@@ -93,7 +93,7 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
         "methods": list(methods),
         "data": _digest(problems),
         "negatives": {name: _digest(examples) for name, examples in negatives.items()},
-        "block": digest(list(_records(run, methods.values()))),
+        "block": trained_digest(run, methods.values()),
         "threshold": run.recipe.threshold if options.threshold is None else options.threshold,
         "max_new_tokens": max_new_tokens,
         "dtype": options.dtype,
@@ -102,7 +102,7 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
         return
-    with open_journal(out, [settings, options.batch_size]) as journal:
+    with open_journal(out, [settings, options.batch_size, choose_dtype(options)]) as journal:
         pipeline = Pipeline.load(run, options.threshold, options)
         runner = Runner(pipeline, journal, options.batch_size, max_new_tokens)
         results, outcomes = _measure(run, runner, methods, problems, negatives, options)
@@ -115,12 +115,6 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
 
 def _digest(examples: Iterable[Example]) -> str:
     return digest([example.to_json() for example in examples])
-
-
-def _records(run: Run, methods: Iterable[Method]) -> Iterator[dict[str, Any]]:
-    yield read_record(run.require(run.encoder, "train.encoder") / RECORD)
-    for checkpoint in filter(None, (method.checkpoint(run) for method in methods)):
-        yield read_record(checkpoint / RECORD)
 
 
 def _is_finished(out: Path, settings: dict[str, Any], overwrite: bool) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,8 @@ from vsa_jax.lora import Lora, load_lora
 from vsa_jax.mesh import to_host
 from vsa_jax.pipeline import Pipeline, plan
 from vsa_jax.problems.examples import Example
-from vsa_jax.storage.run import DEFAULT_VARIANT, Run
+from vsa_jax.storage.files import digest, read_record
+from vsa_jax.storage.run import DEFAULT_VARIANT, RECORD, Run
 
 Part = Writer | Lora | None
 ByMethod = dict[str, list[Outcome]]
@@ -57,6 +58,12 @@ def parse_methods(text: str) -> dict[str, Method]:
     return methods
 
 
+def trained_digest(run: Run, methods: Iterable[Method]) -> str:
+    """It changes when anything that these methods use is trained again."""
+    checkpoints = [run.require(run.encoder, "train.encoder"), *(m.checkpoint(run) for m in methods)]
+    return digest([read_record(path / RECORD) for path in checkpoints if path])
+
+
 @dataclass(frozen=True)
 class Runner:
     pipeline: Pipeline
@@ -66,12 +73,15 @@ class Runner:
 
     def solve(self, examples: Sequence[Example], parts: Mapping[str, Part]) -> ByMethod:
         """By method, an outcome for each problem."""
+        self._require_room(examples, self.max_new_tokens)
         return self._each_batch("Answering", examples, partial(self._solve, parts))
 
     def reason(self, examples: Sequence[Example], max_new_tokens: int) -> ByMethod:
+        asked = [*map(chain_of_thought.asked_to_reason, examples)]
+        self._require_room(asked, max_new_tokens)
         return self._each_batch(
             "Reasoning",
-            [*map(chain_of_thought.asked_to_reason, examples)],
+            asked,
             lambda batch: {"cot": chain_of_thought.reason(self.pipeline, batch, max_new_tokens)},
         )
 
@@ -83,6 +93,11 @@ class Runner:
         answer = partial(self._answer_fires, writer, traces)
         answered = iter(self._each_batch(f"Answering its fires on {name}", fired, answer)["gate"])
         return [next(answered) if outcome.fired else outcome for outcome in read]
+
+    def _require_room(self, examples: Sequence[Example], max_new_tokens: int) -> None:
+        pipeline = self.pipeline
+        prompts = [pipeline.prompter.prompt(example.messages) for example in examples]
+        pipeline.require_room(prompts, [example.question for example in examples], max_new_tokens)
 
     def _each_batch(
         self, task: str, examples: Sequence[Example], work: Callable[[list[Example]], ByMethod]

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,15 @@ from vsa_jax.problems.examples import Example
 from vsa_jax.problems.tables import write_problems
 from vsa_jax.storage.cache import STATES_FILE
 from vsa_jax.storage.consent import trust
-from vsa_jax.storage.files import discard, staged, write_checksums, write_json_lines
+from vsa_jax.storage.files import (
+    changed_settings,
+    discard,
+    partial_path,
+    remove,
+    staged,
+    write_checksums,
+    write_json_lines,
+)
 from vsa_jax.storage.lock import locked
 from vsa_jax.storage.model_files import ModelFiles
 from vsa_jax.storage.progress import save_progress
@@ -32,9 +41,11 @@ class Build:
     files: ModelFiles
     examples: Mapping[str, Sequence[Example]]
     rules_code: bytes | None
+    overwrite: bool
 
     def extract(self, shard: Shard, batch_size: int, device: Device, dtype: Dtype) -> bool:
         """Compute the shard's missing parts. Returns whether the cache is now whole."""
+        manifest_at_start = self._manifest_stamp()
         from extract import states  # torch takes seconds to import
 
         place, precision = states.choose_hardware(device, dtype, shard.gpu)
@@ -45,9 +56,12 @@ class Build:
         ]
         parts = plan_parts(splits, batch_size, folder)
         own = parts[shard.index :: shard.count]
-        with locked(
-            folder / f"{shard.index}-of-{shard.count}.lock", f"This shard of {self.run.name}"
-        ):
+        with ExitStack() as stack:
+            with self._taking_turns():
+                if self._manifest_stamp() != manifest_at_start:
+                    return self._require_same_cache()
+                stack.enter_context(shard.claim(folder, self.run.name))
+                remove(partial_path(self.run.cache))
             self._require_space(parts, precision)
             missing = [part for part in own if not part.path.exists()]
             if len(missing) < len(own):
@@ -58,14 +72,28 @@ class Build:
                     save_progress(part.path, states.part_states(model, part, self.settings))
                 del model
 
-        with locked(self.run.folder / ".join.lock", self.run.name, wait=True):
-            if not folder.exists():  # another shard has joined the parts
-                return True
-            if waiting := sum(not part.path.exists() for part in parts):
-                log(f"This shard is done. {waiting} parts are left, and the last shard joins them.")
-                return False
-            self._publish(parts, precision)
-            self.run.finish(STAGE)
+            with self._taking_turns():
+                if self._manifest_stamp() != manifest_at_start:
+                    return self._require_same_cache()
+                if waiting := sum(not part.path.exists() for part in parts):
+                    log(f"This shard is done. {waiting} parts are left; the last shard joins them.")
+                    return False
+                self._publish(parts, precision)
+                self.run.finish(STAGE)
+        return True
+
+    def _taking_turns(self) -> AbstractContextManager[None]:
+        return locked(self.run.folder / ".join.lock", self.run.name, wait=True)
+
+    def _manifest_stamp(self) -> int | None:
+        """It changes when another shard joins the parts."""
+        return self.run.manifest.stat().st_mtime_ns if self.run.manifest.exists() else None
+
+    def _require_same_cache(self) -> bool:
+        if changed_settings(comparable(Run(self.run.folder).settings), comparable(self.settings)):
+            raise UserError(
+                f"Another process has just filled {self.run.name}, with other settings."
+            )
         return True
 
     def _require_space(self, parts: Sequence[Part], dtype: str) -> None:
@@ -94,10 +122,12 @@ class Build:
             except RuntimeError as error:  # h5py's, when it cannot close a file
                 raise OSError(f"Could not write {folder / STATES_FILE}: {error}") from error
             write_checksums(folder)
-            for stale in (run.decoders, run.loras, run.encoder):
-                discard(stale)
-            run.forget_training()
-            run.manifest.unlink(missing_ok=True)
+            # Otherwise the settings are those that any training here was made with.
+            if self.overwrite:
+                for stale in (run.decoders, run.loras, run.encoder):
+                    discard(stale)
+                run.forget_training()
+                run.manifest.unlink(missing_ok=True)
         if self.rules_code is not None:
             with staged(run.rules_file) as copy:
                 copy.write_bytes(self.rules_code)

@@ -23,12 +23,12 @@ def dump(options: Options) -> None:
     data = data_settings(options, load_rules(code or b"", options.rules) if options.rules else ())
     own = own_examples(options.data, data) if options.data else None
     files = find_model(options.model, options.revision)
-    settings = run_settings(options, data, files, code)
+    settings = run_settings(options, data, files, code, own)
     with run.lock(shared=shard.count > 1):
         if not options.overwrite and _is_finished(run, settings):
             log(f"{run.name} already holds this cache.")
         else:
-            build = Build(run, settings, files, build_splits(data, own), code)
+            build = Build(run, settings, files, build_splits(data, own), code, options.overwrite)
             if not build.extract(shard, options.batch_size, options.device, options.dtype):
                 return
     log(f"Next: python -m train.encoder --run {run.name}")

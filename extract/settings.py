@@ -132,7 +132,11 @@ def own_examples(path: Path, data: DataSettings) -> list[Example]:
 
 
 def run_settings(
-    options: Options, data: DataSettings, files: ModelFiles, rules_code: bytes | None
+    options: Options,
+    data: DataSettings,
+    files: ModelFiles,
+    rules_code: bytes | None,
+    own: Sequence[Example] | None,
 ) -> RunSettings:
     depth = files.config.num_hidden_layers
     layers = parse_layers(options.layers or f"0-{depth - 1}", depth, "--layers")
@@ -148,10 +152,15 @@ def run_settings(
         # The decoder is fitted to the states of the layer that it writes.
         tuple(sorted({*layers, *token_layers, default_layer(depth)})),
         token_layers,
-        content_digest(options.data.read_bytes()) if options.data else None,
+        _data_digest(options.data, own) if options.data and own else None,
         shlex.join(["python", "-m", "extract.dump", *sys.argv[1:]]),
         content_digest(rules_code) if rules_code else None,
     )
+
+
+def _data_digest(path: Path, examples: Sequence[Example]) -> str:
+    """A pipe cannot be read twice."""
+    return content_digest(path.read_bytes() if path.is_file() else repr(examples).encode())
 
 
 def comparable(settings: RunSettings) -> dict[str, Any]:

@@ -2,9 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
+from vsa_jax.console import log
 from vsa_jax.errors import UserError
+from vsa_jax.storage.lock import locked
 
 
 @dataclass(frozen=True)
@@ -25,3 +30,18 @@ class Shard:
         if not match or int(match[1]) >= int(match[2]):
             raise UserError(f"--shard {text!r} is not K/N with K from 0 to N - 1, such as 0/4.")
         return cls(int(match[1]), int(match[2]), int(gpu) if gpu.isdecimal() else 0)
+
+    @contextmanager
+    def claim(self, folder: Path, run: str) -> Iterator[None]:
+        """Refused if this shard is running already, or any shard of another job is."""
+        for lock in folder.parent.glob("*/*.lock"):
+            if lock.parent != folder or not lock.name.endswith(f"-of-{self.count}.lock"):
+                with locked(lock, run):
+                    pass
+        for other in set(folder.parent.glob("*")) - {folder}:
+            log(
+                f"warning: {other} holds parts made with other settings, --dtype or --batch-size. "
+                "They are not used, and take disk space until this extraction ends."
+            )
+        with locked(folder / f"{self.index}-of-{self.count}.lock", run):
+            yield

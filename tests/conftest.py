@@ -1,6 +1,8 @@
 import os
 import shutil
+from pathlib import Path
 
+import jax
 import pytest
 from hypothesis import settings
 
@@ -14,6 +16,9 @@ from vsa_jax.storage.model_files import find_model
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
+FIXTURES = Path(__file__).parent / "fixtures"
+OPEN = {"model": str(FIXTURES / "model"), "trust_rules": True, "dtype": "float32"}
+LUHN = Path(__file__).parent.parent / "docs/examples/luhn.py"
 SMALL = {"train_size": 400, "validation_size": 32, "test_size": 40, "dtype": "float32"}
 QUICK = {"steps": 30, "validate_every": 15, "dtype": "float32"}
 
@@ -25,6 +30,21 @@ def _own_user_cache(tmp_path_factory):
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     os.environ["VSA_JAX_CACHE"] = str(shared / "user-cache")
     start_jax(ModelOptions())
+    optimise(False)
+
+
+def optimise(wanted):
+    """On tiny models, compiling takes far longer than running."""
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(int(not wanted))
+    jax.config.update("jax_disable_most_optimizations", not wanted)
+    jax.clear_caches()
+
+
+@pytest.fixture(scope="module")
+def _optimised():
+    optimise(True)
+    yield
+    optimise(False)
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,18 @@
-"""The `chat` recipe on a tiny model whose tokens hold up to three digits."""
+"""The `chat` recipe on a tiny model whose tokens hold up to three digits, with a user's rule."""
 
+import json
 from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
 
+from eval import benchmark
 from extract import dump
 from tests import tiny
+from tests.conftest import LUHN
 from train import encoder
+from vsa_jax import NeurosymbolicLM
 from vsa_jax.block.stored import load_writer
 from vsa_jax.options import ModelOptions
 from vsa_jax.pipeline import Pipeline, plan
@@ -21,7 +25,7 @@ TRAINED = ("product", "subtraction")
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(tmp_path_factory, _optimised):
     folder, run = tmp_path_factory.mktemp("wide"), str(tmp_path_factory.mktemp("chat"))
     tiny.save_model(folder, hidden_size=128, num_hidden_layers=2, initializer_range=0.03)
     hold_out = ",".join(set(RULES) - set(TRAINED))
@@ -30,9 +34,12 @@ def run(tmp_path_factory):
         # A random model knows no English, so spend its examples on numbers.
         patch.setattr(chat_data, "PLAIN_SHARE", 0.9)
         patch.setattr(chat_data, "SHORT_SHARE", 0.1)
+        patch.setattr(chat_data, "OWN_RULE_EXTRA_TURNS", 0)
         patch.setitem(chat_data.NEAR_MISS_SHARE, "train", 0.02)
         dump.dump(
-            dump.Options(run, str(folder), "chat", hold_out=hold_out, dtype="float32", **sizes)
+            dump.Options(
+                run, str(folder), "chat", hold_out=hold_out, rules=LUHN, dtype="float32", **sizes
+            )
         )
     encoder.train(encoder.Options(run=run, members=1, epochs=14, steps=40, dtype="float32"))
     return Run(run)
@@ -98,3 +105,32 @@ def test_the_answer_follows_the_hidden_states(run, pipeline):
 
     assert reply(own) == str(48271 * 99173)
     assert reply(replace(own, states=foreign.states)) == str(15002 - 73914)
+
+
+def passes_luhn(number):
+    doubled = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]
+    return sum(doubled[int(d)] if n % 2 else int(d) for n, d in enumerate(number[::-1])) % 10 == 0
+
+
+def test_the_documented_rule_is_learned(run, tmp_path):
+    rng = Random(1)
+    numbers = [str(rng.randrange(10**5, 10**7)) for _ in range(32)]
+    questions = [f"What is the Luhn check digit of {number}?" for number in numbers]
+    replies = NeurosymbolicLM.load(run.folder, dtype="float32").generate(
+        questions, max_new_tokens=3
+    )
+    right = [r.exact and passes_luhn(n + r.text) for n, r in zip(numbers, replies, strict=True)]
+    assert np.mean(right) >= 0.85
+    assert replies[right.index(True)].trace.operands == (int(numbers[right.index(True)]),)
+
+    (tmp_path / "own.csv").write_text(
+        "Question,Answer\n"
+        + "".join(
+            f"{q},{r.text}\n" for q, r, ok in zip(questions, replies, right, strict=True) if ok
+        )
+    )
+    flags = {"methods": "ns", "negatives": (), "max_new_tokens": 3, "dtype": "float32"}
+    out = tmp_path / "own.json"
+    benchmark.benchmark(benchmark.Options(run.name, str(tmp_path / "own.csv"), out=out, **flags))
+    figures = json.loads(out.read_text())["methods"]["ns"]["unlabelled"]
+    assert (figures["n"], figures["score"]) == (sum(right), 100)

@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 
 from eval import benchmark, report
+from tests.conftest import FIXTURES, OPEN
 from train import finetune
 from vsa_jax import NeurosymbolicLM, UserError
 from vsa_jax.storage.checkpoint import load_checkpoint
 from vsa_jax.storage.files import FORMAT_VERSION
-
-FIXTURES = Path(__file__).parent / "fixtures"
-OPEN = {"model": str(FIXTURES / "model"), "trust_rules": True, "dtype": "float32"}
 
 
 def replies(path):
@@ -53,7 +51,7 @@ def largest_file(path):
 
 
 @pytest.mark.parametrize("truncate", [True, False], ids=["truncated", "flipped"])
-@pytest.mark.parametrize("part", ["cache/states.h5", "cache/train.jsonl", "encoder"])
+@pytest.mark.parametrize("part", ["cache/states.h5", "cache/train.jsonl", "encoder/arrays"])
 def test_damage_is_named(run, part, truncate):
     path = largest_file(run / part)
     content = bytearray(path.read_bytes())
@@ -80,6 +78,7 @@ def test_a_pickle_in_a_checkpoint_is_never_loaded(run, tmp_path):
     payload = f"cbuiltins\nopen\n(V{tmp_path / 'ran'}\nVw\ntR.".encode()
     for path in filter(Path.is_file, (run / "encoder/arrays").rglob("*")):
         path.write_bytes(payload)
+    (run / "encoder/checksums.json").unlink()
     with pytest.raises(UserError, match="damaged"):
         load_checkpoint(run / "encoder")
     assert not (tmp_path / "ran").exists()

@@ -70,8 +70,9 @@ def test_a_model_with_no_chat_template_trains_and_ends_its_answers(model_folder,
     dump.dump(dump.Options(run, str(folder), **SMALL))
     encoder.train(encoder.Options(run=run, read_layer=2, **QUICK))
     benchmark.benchmark(benchmark.Options(run, methods="oracle", limit=8, dtype="float32"))
-    replies = (tmp_path / "run/results.replies.jsonl").read_text().splitlines()
-    assert sum(json.loads(line)["reply"].isdecimal() for line in replies) >= 6
+    results = json.loads((tmp_path / "run/results.json").read_text())
+    assert results["summary"]["oracle"]["overall"]["cut_off"] == 0
+    assert "\\n" not in (tmp_path / "run/results.replies.jsonl").read_text()
 
 
 def test_prompts_past_the_limits_are_refused_whole(files, tmp_path):

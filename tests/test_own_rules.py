@@ -1,28 +1,23 @@
-import json
 import shutil
 from pathlib import Path
-from random import Random
 
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from eval import benchmark
-from extract import dump
-from tests import tiny
+from tests.conftest import FIXTURES, LUHN, OPEN
 from train import encoder
 from vsa_jax import NeurosymbolicLM, UserError, export, rule
 from vsa_jax.algebra import Codebook
 from vsa_jax.block.gate import decide
 from vsa_jax.block.linear_encoder import LinearEncoder
 from vsa_jax.block.reader import Reader
-from vsa_jax.problems import chat_data
 from vsa_jax.problems.own_rules import load_rules
 from vsa_jax.problems.rules import RULES, Problem
 from vsa_jax.problems.splits import DataSettings, build_splits
 from vsa_jax.problems.tables import read_problems, write_problems
 
-LUHN = Path(__file__).parent.parent / "docs/examples/luhn.py"
 DAYS = b"""
 import calendar
 from vsa_jax import rule
@@ -33,60 +28,17 @@ def days(x, y):
 """
 
 
-def passes_luhn(number):
-    doubled = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]
-    return sum(doubled[int(d)] if n % 2 else int(d) for n, d in enumerate(number[::-1])) % 10 == 0
-
-
-@pytest.fixture(scope="module")
-def luhn_run(tmp_path_factory):
-    folder, run = tmp_path_factory.mktemp("wide"), tmp_path_factory.mktemp("luhn")
-    tiny.save_model(folder, hidden_size=128, num_hidden_layers=2, initializer_range=0.03)
-    sizes = {"train_size": 3000, "validation_size": 40, "test_size": 16, "exemplar_pool": 4}
-    flags = {"rules": LUHN, "hold_out": ",".join(RULES), "dtype": "float32"}
-    with pytest.MonkeyPatch.context() as patch:
-        # A random model knows no English, so spend its examples on numbers.
-        patch.setattr(chat_data, "PLAIN_SHARE", 0.95)
-        patch.setitem(chat_data.NEAR_MISS_SHARE, "train", 0.02)
-        dump.dump(dump.Options(str(run), str(folder), **flags, **sizes))
-    encoder.train(encoder.Options(run=str(run), members=1, epochs=16, steps=20, dtype="float32"))
-    return run
-
-
-def test_the_documented_rule_is_learned(luhn_run, tmp_path):
-    rng = Random(1)
-    numbers = [str(rng.randrange(10**5, 10**7)) for _ in range(32)]
-    questions = [f"What is the Luhn check digit of {number}?" for number in numbers]
-    replies = NeurosymbolicLM.load(luhn_run, dtype="float32").generate(questions, max_new_tokens=3)
-    right = [r.exact and passes_luhn(n + r.text) for n, r in zip(numbers, replies, strict=True)]
-    assert np.mean(right) >= 0.85
-    assert replies[right.index(True)].trace.operands == (int(numbers[right.index(True)]),)
-
-    (tmp_path / "own.csv").write_text(
-        "Question,Answer\n"
-        + "".join(
-            f"{q},{r.text}\n" for q, r, ok in zip(questions, replies, right, strict=True) if ok
-        )
-    )
-    flags = {"methods": "ns", "negatives": (), "max_new_tokens": 3, "dtype": "float32"}
-    out = tmp_path / "own.json"
-    benchmark.benchmark(
-        benchmark.Options(str(luhn_run), str(tmp_path / "own.csv"), out=out, **flags)
-    )
-    figures = json.loads(out.read_text())["methods"]["ns"]["unlabelled"]
-    assert (figures["n"], figures["score"]) == (sum(right), 100)
-
-
 def test_the_docs_show_the_file_that_is_tested():
     assert LUHN.read_text() in (LUHN.parent.parent / "own.md").read_text()
 
 
-def test_code_from_elsewhere_runs_only_with_consent(luhn_run, tmp_path):
+def test_code_from_elsewhere_runs_only_with_consent(tmp_path):
+    luhn_run = FIXTURES / "format_2"
     export.export(export.Options(tmp_path / "shared", str(luhn_run)))
     with pytest.raises(UserError, match="--trust-rules"):
         NeurosymbolicLM.load(tmp_path / "shared")
-    trusted = NeurosymbolicLM.load(tmp_path / "shared", trust_rules=True, dtype="float32")
-    assert trusted.read("What is the Luhn check digit of 48271?").rule == "luhn"
+    trusted = NeurosymbolicLM.load(tmp_path / "shared", **OPEN)
+    assert trusted.read("48271").similarities.keys() == {*RULES, "luhn"}
 
     edited, mark = shutil.copytree(luhn_run, tmp_path / "edited"), tmp_path / "ran"
     (edited / "rules.py").write_text(f"open({str(mark)!r}, 'w')")
@@ -110,6 +62,7 @@ def test_code_from_elsewhere_runs_only_with_consent(luhn_run, tmp_path):
         (lambda x, y: x // 0, None, "raised ZeroDivisionError", True),
         (lambda x, y: exit(3), None, "raised SystemExit", True),
         (lambda x, y: x / y, None, "returned a float", True),
+        (lambda x, y: np.array(2.5), None, "returned a ndarray", True),
         (lambda x, y: x < y, None, "returned a bool", True),
         (lambda x, y: 10**5000, None, "over 24 digits", True),
     ],

@@ -10,13 +10,13 @@ from vsa_jax import NeurosymbolicLM, Reply, Trace, UserError, ask
 from vsa_jax.storage.model_files import reopen_model
 from vsa_jax.storage.run import Run
 
-pytestmark = pytest.mark.hub
+pytestmark = [pytest.mark.hub, pytest.mark.usefixtures("_optimised")]
 
 DECLINED = ["Is 7 a factor of 91?", "What is 7 divided by 2?", "Who wrote Hamlet?"]
 
 
 @pytest.fixture(scope="module")
-def lm():
+def lm(_optimised):
     return NeurosymbolicLM.load(dtype="float32")
 
 

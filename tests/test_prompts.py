@@ -71,7 +71,8 @@ def test_a_packed_token_sees_its_own_prefix_alone(prompts):
     for prompt, path in zip(prompts, packed.paths, strict=True):
         for position, slot in enumerate(path):
             assert (
-                tuple(packed.tokens[np.flatnonzero(packed.visible[slot])]) == prompt[: position + 1]
+                tuple(packed.tokens[np.flatnonzero(packed.visible()[slot])])
+                == prompt[: position + 1]
             )
             assert packed.positions[slot] == position
 

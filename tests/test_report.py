@@ -104,3 +104,10 @@ def test_runs_with_nothing_measured_still_get_a_page(run_copy, tmp_path, monkeyp
 def test_errors_are_sorted_by_cause(fired, read, reply, kind):
     record = {"fired": fired, "trace": {"solution": read}, "reply": reply, "solution": 12}
     assert insides.error_kind(record) == kind
+
+
+def test_results_of_a_decoder_trained_since_are_left_out(scored, tmp_path):
+    run = shutil.copytree(scored, tmp_path / "run")
+    assert Evidence.gather(Run(run)).results
+    finetune.finetune(finetune.Options(run=str(run), overwrite=True, **QUICK | {"steps": 0}))
+    assert not Evidence.gather(Run(run)).results

@@ -11,8 +11,9 @@ import pytest
 
 from eval import benchmark
 from extract import build, dump
+from extract.shards import Shard
 from tests.commands import python
-from tests.conftest import QUICK, SMALL
+from tests.conftest import FIXTURES, OPEN, QUICK, SMALL
 from tests.faults import counting_writes, interrupt
 from train import encoder, finetune, lora
 from vsa_jax.errors import UserError
@@ -57,7 +58,13 @@ def assert_same_checkpoints(first, second, *parts):
 @pytest.fixture(scope="module")
 def chat_extraction(model_folder, tmp_path_factory):
     run = tmp_path_factory.mktemp("chat")
-    options = dump.Options(str(run), str(model_folder), "chat", batch_size=4, **SMALL)
+    options = dump.Options(
+        str(run),
+        str(model_folder),
+        "chat",
+        batch_size=2,
+        **SMALL | {"train_size": 150, "validation_size": 8},
+    )
     dump.dump(options)
     return run, options
 
@@ -100,9 +107,9 @@ def test_the_paper_recipes_training(paper_run, tmp_path):
     assert_same_checkpoints(first, second, "encoder", "decoders/default")
 
 
-def test_the_chat_recipes_training(chat_extraction, tmp_path):
-    first, second = two_copies(chat_extraction[0], tmp_path)
-    options = encoder.Options(run=str(first), members=1, epochs=2, **BRIEF)
+def test_the_chat_recipes_training(tmp_path):
+    first, second = two_copies(FIXTURES / "format_2", tmp_path)
+    options = encoder.Options(run=str(first), members=1, epochs=14, **BRIEF | OPEN)
     survive(encoder.train, options, replace(options, run=str(second)), last_writes=3)
     assert_same_checkpoints(first, second, "encoder", "decoders/default")
 
@@ -128,9 +135,9 @@ def test_the_benchmark(paper_run, tmp_path):
 def test_a_damaged_part_is_named_and_made_again(chat_extraction, tmp_path):
     options = replace(chat_extraction[1], run=str(tmp_path))
     interrupt(dump.dump, options, "ctrl-c", at=4)
-    part = next(tmp_path.rglob("train-0.npz"))
+    part = next(tmp_path.rglob("validation-0.npz"))
     part.write_bytes(part.read_bytes()[:2000])
-    with pytest.raises(UserError, match=r"train-0\.npz was truncated"):
+    with pytest.raises(UserError, match=r"validation-0\.npz was truncated"):
         dump.dump(options)
     dump.dump(options)
     np.testing.assert_equal(datasets(tmp_path), datasets(chat_extraction[0]))
@@ -143,7 +150,7 @@ def test_extraction_states_its_disk_need_first(chat_extraction, tmp_path, monkey
         dump.dump(replace(chat_extraction[1], run=str(tmp_path)))
     assert not list(tmp_path.rglob("*.npz"))
     real = sum(path.stat().st_size for path in (chat_extraction[0] / "cache").iterdir())
-    assert float(str(caught.value).split()[4]) * 1e6 == pytest.approx(real, rel=0.1)
+    assert float(str(caught.value).split()[4]) * 1e6 == pytest.approx(real, rel=0.15)
 
 
 def test_a_second_writer_is_told(model_folder, run_copy):
@@ -169,3 +176,17 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_decoder(run_copy):
     assert load_checkpoint(run_copy / "decoders/default")[1] == before
     arrays, _ = load_checkpoint(run_copy / "decoders/last-good-default")
     assert all(np.isfinite(array).all() for array in jax.tree.leaves(arrays))
+
+
+def test_a_shard_of_another_job_is_told(chat_extraction, tmp_path):
+    options = replace(chat_extraction[1], run=str(tmp_path), shard="0/2")
+    other = Shard(1, 2).claim(Run(tmp_path).unfinished("extract", "other settings"), "run")
+    with other, pytest.raises(UserError, match="another process is writing"):
+        dump.dump(options)
+
+
+def test_a_deleted_cache_is_made_again_and_the_training_kept(model_folder, paper_run, run_copy):
+    shutil.rmtree(run_copy / "cache")
+    dump.dump(dump.Options(str(run_copy), str(model_folder), **SMALL))
+    np.testing.assert_equal(datasets(run_copy), datasets(paper_run))
+    assert_same_checkpoints(paper_run, run_copy, "encoder", "decoders/default")

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from eval.speed import __main__ as speed
-from eval.speed import footprint, scaling
+from eval.speed import footprint, scaling, vectors
 from eval.speed.timing import require_agreement
+from tests.commands import python
 from train import linear_stage
 from vsa_jax.algebra import Codebook
 from vsa_jax.errors import UserError
@@ -15,7 +16,8 @@ from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.run import Run
 
 
-def test_every_row_agrees_with_its_baseline_and_is_reported(paper_run, capsys):
+def test_every_row_agrees_with_its_baseline_and_is_reported(paper_run, capsys, monkeypatch):
+    monkeypatch.setattr(vectors, "PROBLEMS", 200)
     flags = {"json": True, "runs": 1, "train_size": 600, "adam_epochs": 1, "dtype": "float32"}
     speed.speed(speed.Options(run=str(paper_run), **flags))
     rows = json.loads(capsys.readouterr().out)
@@ -30,10 +32,15 @@ def test_sides_that_differ_are_not_timed(ours):
         require_agreement("states", ours, [1.0, 2.0])
 
 
-def test_the_step_compiles_from_abstract_weights(files):
-    config = type(files.config)(**footprint.LLAMA_31_8B | {"num_hidden_layers": 2})
+def test_the_step_compiles_from_abstract_weights(tmp_path):
+    config = tmp_path / "config.json"
+    config.write_text(
+        json.dumps(footprint.LLAMA_31_8B | {"num_hidden_layers": 2, "model_type": "llama"})
+    )
     layer = 2 * 4096 * (4096 + 1024) + 3 * 4096 * 14_336
-    estimate = footprint.estimate(config, "1x1", 16)
+    estimate = json.loads(
+        python("-m", "eval.speed.footprint", "--config", config, USE_TORCH="0").stdout
+    )
     assert estimate["weights"] == pytest.approx(
         2 * (2 * layer + 2 * 128_256 * 4096) / 2**30, abs=0.01
     )

@@ -1,4 +1,5 @@
 import shutil
+from unittest.mock import ANY
 
 import h5py
 import jax.numpy as jnp
@@ -81,7 +82,7 @@ save_checkpoint(Path("runs/a"), {"array": array}, {"devices": len(array.devices(
     python("-c", code, cwd=tmp_path)
     monkeypatch.chdir(tmp_path)
     arrays, record = checkpoint.load_checkpoint(checkpoint.Path("runs/a"))
-    assert (arrays["array"].tolist(), record) == ([0, 1, 2, 3], {"devices": 2})
+    assert (arrays["array"].tolist(), record) == ([0, 1, 2, 3], {"devices": 2, "crc32": ANY})
 
 
 def test_a_failed_save_is_an_error_and_keeps_the_old_checkpoint(tmp_path, monkeypatch):

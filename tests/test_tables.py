@@ -144,3 +144,12 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
         file.truncate(MAX_FILE_BYTES + 1)
     with pytest.raises(UserError, match="over 512 MiB"):
         read_questions(tmp_path / "a.txt")
+
+
+def test_a_table_with_no_question_column_is_not_asked_as_lines(tmp_path):
+    (tmp_path / "one.csv").write_text('"1,000 + 2"\ngcd(4, 6)\n')
+    (tmp_path / "two.csv").write_text("Prompt;Answer\n2+2;4\n")
+    assert read_questions(tmp_path / "one.csv") == ["1,000 + 2", "gcd(4, 6)"]
+    for read in (read_questions, read_negatives):
+        with pytest.raises(UserError, match="no header"):
+            read(tmp_path / "two.csv")

@@ -91,7 +91,7 @@ def train_decoder(workspace: Workspace, options: DecoderOptions, variant: str) -
     if not options.overwrite and is_finished(checkpoint, settings, advice):
         log(f"{run.name} already holds this decoder.")
     else:
-        _fit_and_tune(workspace, options, variant, settings, encoder_record["settings"])
+        _fit_and_tune(workspace, options, variant, settings, encoder_record)
     workspace.finish(f"decoder.{variant}")
 
 
@@ -100,12 +100,13 @@ def _fit_and_tune(
     options: DecoderOptions,
     variant: str,
     settings: dict[str, Any],
-    encoder_settings: dict[str, Any],
+    encoder_record: dict[str, Any],
 ) -> None:
     run, llama, prompter = workspace.run, workspace.llama, workspace.files.prompter
     reader, layers = load_reader(run, workspace.own_rules), settings["write_layers"]
-    progress = workspace.unfinished(f"decoder.{variant}", settings | {"encoder": encoder_settings})
-    fit, epochs = encoder_settings["fit"], encoder_settings["epochs"]
+    which_encoder = [encoder_record.get(key) for key in ("settings", "layer", "crc32")]
+    progress = workspace.unfinished(f"decoder.{variant}", settings | {"encoder": which_encoder})
+    fit, epochs = (encoder_record["settings"][key] for key in ("fit", "epochs"))
     fitter = LinearFitter.create(workspace.cache, reader.codebook, fit, epochs, options.seed)
     decoders = {n: initial_decoder(fitter, reader, llama, prompter, n, progress) for n in layers}
     tuned = FineTuner(Objective.for_writer(llama, reader.codebook, layers[0]), run, prompter).tune(

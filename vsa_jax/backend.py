@@ -28,15 +28,21 @@ def start_jax(options: ModelOptions) -> None:
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def choose_dtype(options: ModelOptions) -> str:
+    if options.dtype != "auto":
+        return options.dtype
+    return (
+        "bfloat16" if jax.default_backend() != "cpu" or hardware.cpu_has_bfloat16() else "float32"
+    )
+
+
 def start_llama(files: ModelFiles, options: ModelOptions) -> Llama:
     start_jax(options)
-    platform, mesh, dtype = jax.default_backend(), make_mesh(options.mesh), options.dtype
+    platform, mesh, dtype = jax.default_backend(), make_mesh(options.mesh), choose_dtype(options)
     if options.device == "cuda" and platform != "gpu":
         raise UserError(f"--device cuda: JAX finds no GPU. {hardware.CUDA_FIX}")
     if options.device == "auto" and platform == "cpu":
         hardware.warn_if_gpu_is_idle("JAX")
-    if dtype == "auto":
-        dtype = "bfloat16" if platform != "cpu" or hardware.cpu_has_bfloat16() else "float32"
     share = f" ({mesh.size} of {jax.device_count()} devices; see --mesh)" * (jax.device_count() > 1)
     log(f"Running {files.name} in JAX on {platform}{share}, in {dtype}.")
     return load_llama(files, dtype, mesh)

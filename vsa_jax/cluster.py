@@ -18,6 +18,8 @@ def join() -> None:
     if jax.distributed.is_initialized():
         return
     address, count, index = (os.environ.get(name) for name in VARIABLES)
+    # It would catch SIGTERM and carry on. Progress is saved as it is made, so just stop.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
             address, int(count) if count else None, int(index) if index else None

@@ -27,7 +27,7 @@ def export(options: Options) -> None:
     parts = (run.manifest, run.encoder, run.decoders, run.rules_file)
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
-        if not present <= {part.name for part in parts}:
+        if present - {part.name for part in parts} or (present and not target.manifest.exists()):
             raise UserError(f"{options.out} holds more than an export. Choose another --out.")
         if present and not options.overwrite:
             raise UserError(f"{options.out} holds an export. Pass --overwrite to replace it.")

@@ -115,6 +115,7 @@ class NeurosymbolicLM:
             raise UserError("on_text streams one reply. Pass one question, not a list.")
         pipeline, prompter = self._pipeline, self._pipeline.prompter
         prompts = [prompter.prompt(conversation) for conversation in conversations]
+        pipeline.require_room(prompts, [c[-1].content for c in conversations], max_new_tokens)
         stream = _Stream(prompter.text, on_text) if on_text else None
         on_token = stream.advance if stream else None
         replies = {}

@@ -11,6 +11,7 @@ from vsa_jax.block.stored import load_reader
 from vsa_jax.block.writer import Writer
 from vsa_jax.errors import UserError
 from vsa_jax.llama import Edit, Llama, Prefill, generate, prefill
+from vsa_jax.llama.prompt_tree import require_room
 from vsa_jax.options import ModelOptions
 from vsa_jax.packing import plan_batches
 from vsa_jax.problems.prompts import Prompt, Prompter
@@ -43,6 +44,13 @@ class Pipeline:
         reader = load_reader(run, run.load_rules(options.trust_rules))
         files = reopen_model(run.settings.model, options.model)
         return cls(start_llama(files, options), files.prompter, reader, threshold)
+
+    def require_room(
+        self, prompts: Sequence[Prompt], questions: Sequence[str], max_new_tokens: int
+    ) -> None:
+        """Refuse before any work, not when the long one's batch comes up."""
+        for prompt, question in zip(prompts, questions, strict=True):
+            require_room(self.llama, len(prompt.ids) - 1 + max_new_tokens, repr(question[:60]))
 
     def prefill(self, prompts: Sequence[Prompt]) -> Prefill:
         return prefill(self.llama, [prompt.ids for prompt in prompts], keep=[self.reader.layer])

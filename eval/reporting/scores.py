@@ -143,8 +143,8 @@ def abstract(evidence: Evidence) -> Section:
 
 
 def cost(evidence: Evidence) -> Section:
-    summaries, rows = evidence.merged("summary"), []
-    for method, each in evidence.merged("cost").items():
+    summaries, rows = evidence.merged("summary", having="cost"), []
+    for method, each in evidence.merged("cost", having="cost").items():
         counts = (str(summaries[method]["overall"][key]) for key in ("n", "cut_off", "no_answer"))
         name = charts.NAMES.get(method, method)
         rows.append([name, number(each["tokens"]), number(each["seconds"], 3), *counts])

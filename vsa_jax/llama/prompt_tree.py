@@ -33,10 +33,10 @@ class Prefill:
         return np.array([len(path) - 1 for path in self.paths])
 
 
-def require_room(llama: Llama, tokens: int) -> None:
+def require_room(llama: Llama, tokens: int, what: str = "This") -> None:
     if tokens > llama.max_positions:
         raise UserError(
-            f"This needs {tokens} tokens, and the model holds {llama.max_positions}. "
+            f"{what} needs {tokens} tokens, and the model holds {llama.max_positions}. "
             "Shorten the conversation, or lower --max-new-tokens."
         )
 

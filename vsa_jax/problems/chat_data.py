@@ -48,8 +48,7 @@ def draw_examples(
         if training and rng.random() < UNANSWERABLE_SHARE:
             problem = spoil(problem, wording.places, rng)
         repeats = repeats + 1 if problem.canonical() in others else 0
-        # A rule that declines most of its range may have no unused problem left.
-        if not repeats or problem.is_scarce or (problem.rule in OWN_RULES and repeats > 100):
+        if not repeats or problem.may_repeat(repeats):
             taken.add(problem.canonical())
             held_out, plain = rng.random() < HELD_OUT_SHARE[split], rng.random() < PLAIN_SHARE
             examples.append(wording.ask(problem, held_out, plain))

@@ -48,11 +48,15 @@ class OwnRule(Rule):
             raise Faulty(f"raised {error!r}") from error
         if result is None:
             raise Declined("has no answer")
-        if isinstance(result, bool) or not hasattr(result, "__index__"):
+        try:
+            solution = None if isinstance(result, bool) else operator.index(result)
+        except TypeError:
+            solution = None
+        if solution is None:
             raise Faulty(f"returned a {type(result).__name__}, not an integer")
-        if abs(operator.index(result)) >= 10**ANSWER_DIGITS:
+        if abs(solution) >= 10**ANSWER_DIGITS:
             raise Faulty(f"returned a number of over {ANSWER_DIGITS} digits")
-        return operator.index(result)
+        return solution
 
 
 def rule(

@@ -1,8 +1,9 @@
 """The paper's data (section 4.1): three-digit operands, after two worked examples."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import count
 from random import Random
 
 from vsa_jax.problems.examples import Context, Example, Message
@@ -29,11 +30,19 @@ def draw_examples(
     """Problems spread evenly over the rules, none of them in `taken`, which they join."""
     examples: list[Example] = []
     while len(examples) < size:
-        problem = draw_problem(rules[len(examples) % len(rules)], rng)
-        if problem.canonical() not in taken or problem.rule in OWN_RULES:  # it may have too few
-            taken.add(problem.canonical())
-            examples.append(Example(problem.question, problem))
+        problem = draw_unused(rules[len(examples) % len(rules)], taken, rng)
+        taken.add(problem.canonical())
+        examples.append(Example(problem.question, problem))
     return examples
+
+
+def draw_unused(rule: str, used: Collection[Problem], rng: Random) -> Problem:
+    """A user's rule may have none left, and then repeats one."""
+    for repeats in count():
+        problem = draw_problem(rule, rng)
+        if problem.canonical() not in used or problem.may_repeat(repeats):
+            break
+    return problem
 
 
 def worked_examples(problems: Sequence[Problem]) -> Context:
@@ -57,12 +66,6 @@ def with_exemplars(examples: Sequence[Example], pool_size: int, rng: Random) -> 
     per_rule = max(1, pool_size // len(set(rules))) if pool_size else len(examples)
     asked = {example.problem.canonical() for example in examples if example.problem}
 
-    def unasked(rule: str) -> Problem:
-        # An exemplar that is also a question would give its answer away.
-        while (problem := draw_problem(rule, rng)).canonical() in asked and rule not in OWN_RULES:
-            pass
-        return problem
-
     pool: dict[tuple[str, int], Context] = {}
     uses: dict[str, int] = defaultdict(int)
     result = []
@@ -70,6 +73,8 @@ def with_exemplars(examples: Sequence[Example], pool_size: int, rng: Random) -> 
         key = (rule, uses[rule] % per_rule)
         uses[rule] += 1
         if key not in pool:
-            pool[key] = (SYSTEM_PROMPT, *worked_examples([unasked(rule) for _ in range(EXEMPLARS)]))
+            # An exemplar that is also a question would give its answer away.
+            exemplars = [draw_unused(rule, asked, rng) for _ in range(EXEMPLARS)]
+            pool[key] = (SYSTEM_PROMPT, *worked_examples(exemplars))
         result.append(replace(example, context=pool[key]))
     return result

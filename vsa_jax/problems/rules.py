@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from vsa_jax.problems.own_rules import OwnRule
 
-FEW_PROBLEMS = 1_000_000
+FEW_PROBLEMS = 100_000
+MOST_REPEATS = 100
 
 
 class Declined(Exception):
@@ -117,10 +118,10 @@ class Problem:
     def question(self) -> str:
         return find_rule(self.rule).question.format(x=self.x, y=self.y)
 
-    @property
-    def is_scarce(self) -> bool:
-        """Whether its rule has too few problems to keep the splits apart."""
-        return self.rule in OWN_RULES and OWN_RULES[self.rule].problem_count < FEW_PROBLEMS
+    def may_repeat(self, repeats: int) -> bool:
+        """Whether its rule has too few problems to keep the splits apart, after so many tries."""
+        own = OWN_RULES.get(self.rule)
+        return own is not None and (own.problem_count < FEW_PROBLEMS or repeats > MOST_REPEATS)
 
     def canonical(self) -> "Problem":
         """One form for both orders of a commutative rule's operands."""

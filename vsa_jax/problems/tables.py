@@ -1,6 +1,7 @@
 """Users' files of problems and of questions."""
 
 import csv
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -63,7 +64,13 @@ def read_negatives(path: Path) -> list[Example]:
 
 
 def read_questions(path: Path) -> list[str]:
-    return _not_empty([row.text("question") for row in _question_rows(path)], path, "questions")
+    try:
+        rows = _question_rows(path)
+    except NoHeader:
+        rows = line_rows(path, "question")
+        if rows and all(re.search("[;\t]|,(?![0-9 ])", row.text("question")) for row in rows):
+            raise  # several columns, and no telling which to ask
+    return _not_empty([row.text("question") for row in rows], path, "questions")
 
 
 def write_problems(path: Path, examples: Sequence[Example]) -> None:
@@ -82,12 +89,9 @@ def write_problems(path: Path, examples: Sequence[Example]) -> None:
 
 
 def _question_rows(path: Path) -> list[Row]:
-    """The `question` column of a table that has one; otherwise each line that is not blank."""
-    try:
-        if path.suffix.lower() in (*JSON_SUFFIXES, *TABLE_SUFFIXES):
-            return table_rows(path, ("question",), {})
-    except NoHeader:
-        pass
+    """The `question` column of a table; of any other file, each line that is not blank."""
+    if path.suffix.lower() in (*JSON_SUFFIXES, *TABLE_SUFFIXES):
+        return table_rows(path, ("question",), {})
     return line_rows(path, "question")
 
 

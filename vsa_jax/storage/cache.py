@@ -80,7 +80,7 @@ class Cache:
             raise UserError(f"{path} is truncated or damaged. {again}") from error
         if source["fingerprints"] != model.fingerprints:
             raise UserError(f"{path} comes from another model ({source['name']}). {again}")
-        require_intact(path, again)
+        require_intact(run.cache, STATES_FILE, again)
         self.dtype: str = self.file.attrs["dtype"]
         self.rope_frequencies: Float[np.ndarray, " pair"] = self.file["rope_frequencies"][:]
         # Opening a dataset costs more than reading a turn from it.

@@ -13,13 +13,23 @@ from orbax.checkpoint import v1 as orbax
 
 from vsa_jax.cluster import is_leader, wait_for_all
 from vsa_jax.errors import UserError
-from vsa_jax.storage.files import discard, partial_path, read_record, staged, write_record
+from vsa_jax.storage.files import (
+    discard,
+    partial_path,
+    read_record,
+    require_intact,
+    staged,
+    write_checksums,
+    write_record,
+)
 from vsa_jax.storage.run import RECORD, Run
 
 ARRAYS = "arrays"
+COMMIT_MARKER = "commit_success.txt"
 
 
 def _checksum(arrays: PyTree) -> int:
+    """Tells one training from another. The files differ with every save."""
     return zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(arrays)))
 
 
@@ -38,6 +48,7 @@ def save_checkpoint(
             wait_for_all("checkpoint started")
             orbax.save(folder / ARRAYS, arrays)
             if is_leader():
+                write_checksums(folder, without=COMMIT_MARKER)
                 write_record(folder / RECORD, record | {"crc32": _checksum(arrays)})
                 if outdates:
                     discard(outdates)
@@ -49,13 +60,12 @@ def save_checkpoint(
 def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
     """The arrays, as float32 on the default device, and the record."""
     record = read_record(path / RECORD)
-    damaged = f"{path} is truncated or damaged. Train it again with --overwrite."
+    advice = "Train it again with --overwrite."
+    require_intact(path, ARRAYS, advice)
     try:
         arrays = orbax.load(path.resolve() / ARRAYS)
     except Exception as error:
-        raise UserError(damaged) from error
-    if record.pop("crc32", None) not in (None, _checksum(arrays)):
-        raise UserError(damaged)
+        raise UserError(f"{path / ARRAYS} is truncated or damaged. {advice}") from error
     return jax.tree.map(lambda array: jnp.asarray(np.float32(array)), arrays), record
 
 

@@ -120,13 +120,16 @@ def _checksum(path: Path) -> int:
     return checksum
 
 
-def write_checksums(folder: Path) -> None:
-    checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+def write_checksums(folder: Path, without: str = "") -> None:
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != without)
+    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
     write_record(folder / CHECKSUMS, {"crc32": checksums})
 
 
-def require_intact(path: Path, advice: str) -> None:
-    """Format version 1 kept no checksums, and passes."""
-    record = path.with_name(CHECKSUMS)
-    if record.exists() and read_record(record)["crc32"][path.name] != _checksum(path):
-        raise UserError(f"{path} is truncated or damaged: its checksum has changed. {advice}")
+def require_intact(folder: Path, name: str, advice: str) -> None:
+    """Check a file of the folder, or all of a subfolder. Format version 1 kept no checksums."""
+    checksums = read_record(folder / CHECKSUMS)["crc32"] if (folder / CHECKSUMS).exists() else {}
+    for stored, checksum in checksums.items():
+        path = folder / stored
+        if stored.split("/")[0] == name and not (path.is_file() and _checksum(path) == checksum):
+            raise UserError(f"{folder / name} is truncated or damaged. {advice}")

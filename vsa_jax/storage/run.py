@@ -81,7 +81,10 @@ class Run:
 
     @property
     def extract_again(self) -> str:
-        return f"Repeat `{self.settings.command}` with --overwrite, which deletes the training."
+        return (
+            f"Delete {self.cache}, and extract into this run again with the flags in its run.json. "
+            "The training is kept."
+        )
 
     def record(self, settings: RunSettings) -> None:
         write_record(self.manifest, asdict(settings))
@@ -99,7 +102,10 @@ class Run:
                 "if you trust it, pass --trust-rules (trust_rules=True in Python)."
             )
         if content_digest(code) != self.settings.rules_digest:
-            raise UserError(f"{path} is damaged, or was edited after the run. {self.extract_again}")
+            raise UserError(
+                f"{path} is damaged, or was edited after the run. "
+                "Restore it, or extract again with --rules and --overwrite."
+            )
         return load_rules(code, path)
 
     def decoder(self, variant: str) -> Path:
@@ -125,7 +131,7 @@ class Run:
 
     def examples(self, split: str) -> ExampleFile:
         path = self.require(self.cache / f"{split}.jsonl", "extract.dump")
-        require_intact(path, self.extract_again)
+        require_intact(self.cache, path.name, self.extract_again)
         return ExampleFile(path)
 
     def unfinished(self, stage: str, settings: object) -> Path:
