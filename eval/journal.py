@@ -51,7 +51,11 @@ def open_journal(out: Path, settings: object) -> Iterator[Journal]:
     with locked(path, str(out)) if is_leader() else nullcontext():
         journal = Journal(path, settings)
         wait_for_all("journal read")
-        yield journal
-        if is_leader():
-            path.unlink()
+        whole = False
+        try:
+            yield journal
+            whole = True
+        finally:
+            if is_leader() and (whole or not path.stat().st_size):
+                path.unlink()
     wait_for_all("results written")

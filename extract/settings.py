@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vsa_jax.console import log
-from vsa_jax.errors import UserError, require_positive, require_seed
+from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hardware import Device, Dtype
 from vsa_jax.layers import parse_layers
 from vsa_jax.problems.chat_data import with_spans
@@ -75,7 +75,6 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
     for rule in own_rules if name == "paper" else ():
         if not all(0 <= low <= high < 10**recipe.places for low, high in rule.ranges):
             raise UserError(f"`paper` takes operands of 0 to 999. For {rule.name}, use `chat`.")
-    require_seed(options.seed)
     require_positive(
         train_size=options.train_size,
         validation_size=options.validation_size,

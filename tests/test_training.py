@@ -1,12 +1,16 @@
 import json
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from extract import dump
+from tests import tiny
 from tests.conftest import SMALL
-from train import encoder
 from train.parity import check_parity
 from train.regression import fit_adam, fit_ridge, rmse
 from train.snapshot import Snapshot
@@ -52,11 +56,33 @@ def test_parity_passes_bfloat16_and_stops_a_wrong_model(files, tmp_path):
         check_parity(run, cache, llama.replace(blocks=llama.blocks[::-1]), files.prompter)
 
 
-def test_the_papers_own_flags(files, tmp_path):
-    sizes = SMALL | {"train_size": 64, "exemplar_pool": 0, "layers": "2"}
-    dump.dump(dump.Options(str(tmp_path), files.name, **sizes))
-    flags = {"fit": "adam", "epochs": 3, "single_edit": True, "full_epoch": True, "accumulate": 2}
-    encoder.train(encoder.Options(run=str(tmp_path), read_layer=2, dtype="float32", **flags))
-    first, last = json.loads((tmp_path / "decoders/default/record.json").read_text())["curve"]
-    assert last["step"] == 64 / (16 * 2)
-    assert last["validation_loss"] < first["validation_loss"]
+def test_the_commands_that_follow_the_paper_to_the_letter(tmp_path, monkeypatch):
+    """As the docs give them, but for the model and the sizes."""
+    tiny.save_model(tmp_path / "model", num_hidden_layers=18)
+    monkeypatch.chdir(tmp_path)
+    smaller = {
+        "extract.dump": "--model model --layers 16-17 --train-size 32 --validation-size 8",
+        "train.encoder": "--epochs 3",
+        "train.lora": "--examples 16 --learning-rates 1e-4",
+        "eval.benchmark": "--limit 10 --max-new-tokens 2 --cot-tokens 2 --negatives",
+    }
+    page = (Path(__file__).parent.parent / "docs/paper.md").read_text()
+    for module, flags in re.findall(r"^python -m (\S+) (.*)", page, re.MULTILINE):
+        extra = "--dtype float32" * (module != "eval.report")
+        monkeypatch.setattr(sys, "argv", f"- {flags} {smaller.get(module, '')} {extra}".split())
+        import_module(module).main()
+
+    run = Run("runs/letter")
+    fitted, tuned = (
+        json.loads((p / "record.json").read_text()) for p in (run.encoder, run.decoder("default"))
+    )
+    assert (fitted["layer"], fitted["settings"]["fit"], list(fitted["layers"])) == (
+        17,
+        "adam",
+        ["10", "16", "17"],
+    )
+    assert (tuned["single_edit"], tuned["settings"]["write_layers"]) == (True, [17])
+    assert tuned["curve"][-1]["step"] == 32 / 16
+    assert tuned["curve"][-1]["validation_loss"] < tuned["curve"][0]["validation_loss"]
+    assert len({example.context for example in run.examples("train")}) == 32
+    assert (run.folder / "report/figure-2.png").exists()

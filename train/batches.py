@@ -37,7 +37,7 @@ class Answerable:
 
     def shuffled(self, size: int, seed: int) -> Iterator[Int[np.ndarray, " row"]]:
         """Batches, epoch after epoch."""
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(abs(seed))
         while True:
             order = rng.permutation(len(self))
             order = order[np.argsort(self.prefixes[order], kind="stable")]

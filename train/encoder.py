@@ -40,6 +40,8 @@ class Options(DecoderOptions):
     """Networks in the `chat` encoder's ensemble."""
     without_kinds: str = ""
     """Kinds of near miss to keep from the `chat` encoder, to test its gate on them."""
+    every_layer: bool = False
+    """With --read-layer, still fit every cached layer, for the report's figures."""
 
 
 def train(options: Options) -> None:
@@ -65,6 +67,7 @@ def _train(workspace: Workspace, options: Options) -> None:
         "members": options.members,
         "without_kinds": sorted(set(options.without_kinds.split(",")) - {""}),
         "seed": options.seed,
+        "every_layer": options.every_layer or None,
     }
     if not options.overwrite and is_finished(
         run.encoder, settings, "Pass --overwrite to replace it and its decoders."
@@ -79,7 +82,9 @@ def _train(workspace: Workspace, options: Options) -> None:
 
 def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
     run = workspace.run
-    layers = list(run.settings.token_layers if run.recipe.reads_turn else run.settings.layers)
+    layers = cached = list(
+        run.settings.token_layers if run.recipe.reads_turn else run.settings.layers
+    )
     if options.read_layer is not None:
         if options.read_layer not in layers:
             raise UserError(
@@ -87,6 +92,8 @@ def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
             )
         layers = [options.read_layer]
     lowest_write = decoder_settings(options, workspace, layers[0])["write_layers"][0]
+    if options.every_layer and options.read_layer is not None:
+        return cached
     return [layer for layer in layers if layer <= lowest_write or not options.write_layers]
 
 
@@ -108,6 +115,8 @@ def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, 
     figures: dict[str, dict[str, float]] = snapshot.notes
 
     def chosen() -> str:
+        if str(settings["read_layer"]) in figures:
+            return str(settings["read_layer"])
         return max(figures, key=lambda layer: figures[layer]["score"])
 
     for layer in snapshot.remaining(layers, len(layers), "Fitting layers"):

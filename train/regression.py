@@ -101,7 +101,7 @@ def fit_adam(train: Sequence[Window], epochs: int, seed: int, snapshot: Snapshot
     fit = Affine(jnp.zeros((len(mean), len(offset))), offset)
     state = snapshot.resume((fit, optax.adam(ADAM_LEARNING_RATE).init(fit)))
     for epoch in snapshot.remaining(range(epochs), epochs, "Adam epochs"):
-        for index in np.random.default_rng([seed, epoch]).permutation(len(train)):
+        for index in np.random.default_rng([abs(seed), epoch]).permutation(len(train)):
             inputs, targets = train[index]()
             key = jax.random.fold_in(jax.random.key(seed), epoch * len(train) + index)
             pairs = (inputs - mean) / deviation, targets

@@ -154,7 +154,7 @@ class TurnStage:
         return encoder.replace(members={f"member_{n}": m for n, (m, _) in enumerate(learners)})
 
     def _order(self) -> Iterator[list[int]]:
-        rng, window = np.random.default_rng(self.seed), BATCH * BATCHES_PER_WINDOW
+        rng, window = np.random.default_rng(abs(self.seed)), BATCH * BATCHES_PER_WINDOW
         for _ in range(self.epochs):
             shuffled, batches = rng.permutation(self.rows).tolist(), []
             for start in range(0, len(shuffled), window):

@@ -13,5 +13,5 @@ def require_positive(**flags: float | None) -> None:
 
 
 def require_seed(seed: int) -> None:
-    if not 0 <= seed < 2**32:
-        raise UserError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+    if abs(seed) >= 2**63:
+        raise UserError(f"--seed must fit 64 bits, and {seed} does not.")

@@ -45,7 +45,7 @@ class Questions:
     def baseline(self, model: LlamaForCausalLM) -> list[list[int]]:
         model.generation_config = GenerationConfig(max_new_tokens=self.tokens, pad_token_id=0)
         inputs: dict[str, Any] = self.bench.padded(self.ids)
-        written = model.generate(**inputs, eos_token_id=-1)
+        written = model.generate(**inputs)
         return written[:, -self.tokens :].tolist()
 
     def race(self, description: str, baselines: dict[str, Work], more_runs: int = 1) -> Race:
