@@ -13,9 +13,9 @@ from vsa_jax.problems.rules import call_text
 Reply = dict[str, Any]
 SAMPLES = 6
 ERROR_KINDS = {
-    "misread": "The gate opened on the wrong rule or operands",
-    "gate shut": "The gate stayed shut, and the model alone was wrong",
-    "miswritten": "The solution was right, and the reply was not",
+    "misread": "the gate opened on the wrong rule or operands",
+    "gate shut": "the model alone was wrong",
+    "miswritten": "the solution was right, and the reply was not",
 }
 
 
@@ -167,6 +167,6 @@ def errors(evidence: Evidence) -> Section:
             ]
             for reply in mixed[:SAMPLES]
         ]
-        caption = f"{kind.capitalize()}: {len(mixed):,}. {meaning}."
+        caption = f"{kind.capitalize()} ({meaning}): {len(mixed):,}"
         section.tables.append(Table(["question", "read as", "reply", "answer"], rows, caption, 3))
     return section

@@ -11,6 +11,7 @@ from flax import struct
 from jaxtyping import Array, Bool, Float, Int
 
 from vsa_jax.algebra.codebook import Codebook
+from vsa_jax.algebra.hrr import FULL_PRECISION
 from vsa_jax.block.answer_code import piece_codes, solution_vectors
 from vsa_jax.block.turn_encoder import rms_normalise
 from vsa_jax.llama import Edit
@@ -40,7 +41,9 @@ def write(
 ) -> Float[Array, "token width"]:
     """`mix * decoded + (1 - mix) * state` where active; elsewhere the state, bit for bit."""
     scale = jax.lax.stop_gradient(decoder.scale)
-    decoded = scale * (solutions @ decoder.kernel + decoder.bias)
+    decoded = scale * (
+        jnp.matmul(solutions, decoder.kernel, precision=FULL_PRECISION) + decoder.bias
+    )
     if isinstance(mix, str):
         mixed = scale * decoder.gains * rms_normalise(states + decoded)
     else:
