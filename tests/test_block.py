@@ -44,7 +44,7 @@ def test_the_write_step_is_pure_under_jit_and_grad():
 
 def test_rms_mixing_follows_its_formula():
     states, solutions = normal(2, 64), normal(2, 2048) / 45
-    total = states + 2 * (solutions @ DECODER.kernel + DECODER.bias)
+    total = states + 2 * (np.asarray(solutions) @ np.asarray(DECODER.kernel) + DECODER.bias)
     expected = 2 * DECODER.gains * total / np.sqrt((total**2).mean(-1, keepdims=True))
     result = write(DECODER, states, solutions, np.ones(2, bool), "rms")
     np.testing.assert_allclose(result, expected, atol=1e-4)

@@ -64,6 +64,7 @@ def speed(options: Options) -> None:
     for name in names:
         log(f"Checking and timing {name}.")
         results[name] = time_race(races[name](bench), options.runs, rate)
+        log("{ours:.3g} s against {baseline:.3g} s: {ratio:.2f}".format(**results[name]))
     if options.json:
         print(json.dumps(results))
     else:
