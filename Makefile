@@ -2,6 +2,8 @@ ACCEL ?= $(or $(shell cat .venv/accel 2>/dev/null),cpu)
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --constraint pins.txt --no-compile
+# Only the modules in use are compiled, on their first import, so that must be allowed.
+unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
 
 # CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.

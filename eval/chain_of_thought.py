@@ -41,7 +41,7 @@ def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int)
     prompts = [prompter.prompt(example.messages).ids for example in examples]
     with watch.timing("replies"):
         prefilled = prefill(llama, prompts)
-        replies = pipeline.reply(prefilled, {}, max_new_tokens, stop_ids=prompter.own_stop_ids)
+        replies = pipeline.reply(prefilled, {}, max_new_tokens, reasoning=True)
 
     texts = [prompter.text(ids) for ids in replies]
     reasoned = [

@@ -18,6 +18,7 @@ from vsa_jax.block.stored import load_writer
 from vsa_jax.block.writer import Writer
 from vsa_jax.console import track
 from vsa_jax.errors import UserError
+from vsa_jax.hardware import release_freed_memory
 from vsa_jax.llama import Continuation
 from vsa_jax.lora import Lora, load_lora
 from vsa_jax.mesh import to_host
@@ -109,6 +110,7 @@ class Runner:
         batches = plan(prompts, self.batch_size)
         found: dict[str, dict[int, Outcome]] = defaultdict(dict)
         for index, rows in enumerate(track(batches, task, len(batches))):
+            release_freed_memory()
             batch = [examples[row] for row in rows]
             for name, group in self.journal.once(
                 f"{task} {index}", partial(recorded, batch)

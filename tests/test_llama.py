@@ -25,8 +25,8 @@ def random_prompts(lengths, seed=0):
     return [(*SHARED, *rng.integers(6, 1000, length).tolist()) for length in lengths]
 
 
-def greedy(llama, prompts, steps, stop_ids=()):
-    rows = list(generate(llama, prefill(llama, prompts), steps, stop_ids, {}))
+def greedy(llama, prompts, steps, stop_ids=(), shrink=False):
+    rows = list(generate(llama, prefill(llama, prompts), steps, stop_ids, {}, shrink))
     return [[step[row] for step in rows if row in step] for row in range(len(prompts))]
 
 
@@ -91,10 +91,11 @@ def test_generation_matches_torch_while_the_cache_grows(files):
         assert logits.argmax(-1).tolist() == reply
 
 
-def test_each_row_stops_on_any_stop_id(files):
+@pytest.mark.parametrize("shrink", [False, True])
+def test_each_row_stops_on_any_stop_id(files, shrink):
     llama, prompts = load_llama(files), random_prompts([4, 9, 6])
     free = greedy(llama, prompts, 6)
-    stopped = greedy(llama, prompts, 6, {free[0][0], free[1][2], free[2][4]})
+    stopped = greedy(llama, prompts, 6, {free[0][0], free[1][2], free[2][4]}, shrink)
     assert stopped == [free[0][:1], free[1][:3], free[2][:5]]
 
 

@@ -1,5 +1,6 @@
 """Starts JAX, chooses its devices and dtype, and loads the model onto them."""
 
+import os
 from contextlib import suppress
 
 import jax
@@ -16,6 +17,9 @@ from vsa_jax.storage.model_files import ModelFiles
 
 def start_jax(options: ModelOptions) -> None:
     """Call before JAX's first use. Calling it again does no harm."""
+    if "XLA_PYTHON_CLIENT_MEM_FRACTION" not in os.environ:  # JAX refuses both names at once
+        # Its own 75% of a 24 GiB GPU is too little for an 8B model.
+        os.environ.setdefault("XLA_CLIENT_MEM_FRACTION", "0.9")
     if options.device == "cpu":
         jax.config.update("jax_platforms", "cpu")
     if options.distributed:

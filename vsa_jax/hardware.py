@@ -30,6 +30,12 @@ def keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(parameter, value)
 
 
+def release_freed_memory() -> None:
+    """Hand back what `keep_freed_memory` has kept, which piles up as sizes change."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def warn_if_gpu_is_idle(library: str) -> None:
     """For when `library` has found no GPU."""
     if shutil.which("nvidia-smi") and Path("/dev/nvidiactl").exists():

@@ -82,12 +82,12 @@ class Pipeline:
         edit: Edit,
         max_new_tokens: int,
         on_token: Callable[[list[int]], None] | None = None,
-        stop_ids: frozenset[int] | None = None,
+        reasoning: bool = False,
     ) -> list[list[int]]:
         """Each row's greedy tokens, with the stop token if it came."""
         replies: dict[int, list[int]] = defaultdict(list)
-        stop_ids = stop_ids or self.prompter.stop_ids
-        for step in generate(self.llama, prefilled, max_new_tokens, stop_ids, edit):
+        stop_ids = self.prompter.own_stop_ids if reasoning else self.prompter.stop_ids
+        for step in generate(self.llama, prefilled, max_new_tokens, stop_ids, edit, reasoning):
             for row, token in step.items():
                 replies[row].append(token)
                 if on_token:

@@ -1,6 +1,5 @@
 """Times two ways of doing the same work, in turn."""
 
-import ctypes
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -16,6 +15,7 @@ import numpy as np
 import torch
 
 from vsa_jax.errors import UserError
+from vsa_jax.hardware import release_freed_memory
 from vsa_jax.llama.port import project
 
 Work = Callable[[], object]
@@ -60,8 +60,8 @@ def _resident_mib(field: str) -> float:
 
 def _first_run(work: Work) -> tuple[float, float]:
     """Its seconds, and the host memory that it takes above what is loaded. Linux alone tells."""
-    with suppress(OSError, AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)
+    release_freed_memory()
+    with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _resident_mib("VmRSS")
     return _seconds(work), _resident_mib("VmHWM") - before

@@ -93,24 +93,27 @@ def _judge(
 
 
 def generate(
-    llama: Llama, prompts: Prefill, max_new_tokens: int, stop_ids: Collection[int], edit: Edit
+    llama: Llama,
+    prompts: Prefill,
+    max_new_tokens: int,
+    stop_ids: Collection[int],
+    edit: Edit,
+    shrink: bool = False,
 ) -> Iterator[dict[int, int]]:
     """Greedy decoding. Each step yields the new token of every row that had not yet stopped.
 
     Stopped rows keep their places, so no row's arithmetic depends on what another writes.
+    With `shrink` they make way, which suits long replies of uneven length.
     """
     count, longest = len(prompts.paths), int(prompts.last_positions.max())
     require_room(llama, longest + max_new_tokens)
-    # On a CPU, XLA multiplies two rows of bfloat16 twice as fast as one.
-    fewest = 2 if llama.dtype == "bfloat16" else 1
-    size = round_up(max(fewest, next_power_of_two(count)), llama.mesh.shape[DATA])
-    rows = np.arange(size) % count
+    rows = np.arange(_batch_rows(llama, count)) % count
     tokens, positions = prompts.last_tokens[rows], prompts.last_positions[rows]
     split = partial(to_devices, sharding=by_batch(llama.mesh))
 
     # The prompts end in the same slot, so that each step writes one slice.
     capacity, starts = _capacity(longest + 1), (longest - positions)[:, None, None]
-    sources = np.zeros((size, capacity), np.int32)
+    sources = np.zeros((len(rows), capacity), np.int32)
     for source, row in zip(sources, rows, strict=True):
         source[longest - prompts.last_positions[row] : longest] = prompts.paths[row][:-1]
     slots = split(sources)
@@ -129,10 +132,20 @@ def generate(
         steps = np.full_like(rows, step)
         logits, cache = _finish(llama, llama.embed(tokens), 0, placement, cache, edit, rows, steps)
         tokens = to_host(logits.argmax(-1))
-        yield {row: int(tokens[row]) for row in running}
-        running = [row for row in running if tokens[row] not in stop_ids]
+        yield {int(rows[place]): int(tokens[place]) for place in running}
+        running = [place for place in running if tokens[place] not in stop_ids]
         if not running:
             return
+        if shrink and (size := _batch_rows(llama, len(running))) < len(rows):
+            kept, running = np.resize(running, size), list(range(len(running)))
+            rows, tokens, positions, starts = (a[kept] for a in (rows, tokens, positions, starts))
+            cache = jax.tree.map(partial(jnp.take, indices=split(kept), axis=0), cache)
+
+
+def _batch_rows(llama: Llama, count: int) -> int:
+    # On a CPU, XLA multiplies two rows of bfloat16 twice as fast as one.
+    fewest = 2 if llama.dtype == "bfloat16" else 1
+    return round_up(max(fewest, next_power_of_two(count)), llama.mesh.shape[DATA])
 
 
 def _capacity(slots: int) -> int:
