@@ -35,7 +35,7 @@ run: setup
 	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 200 --max-new-tokens 32
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --durations 12
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
 
 lint: setup
 	$(BIN)/ruff check .

@@ -30,7 +30,6 @@ def _own_user_cache(tmp_path_factory):
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     os.environ["VSA_JAX_CACHE"] = str(shared / "user-cache")
     start_jax(ModelOptions())
-    optimise(False)
 
 
 def optimise(wanted):
@@ -38,6 +37,9 @@ def optimise(wanted):
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(int(not wanted))
     jax.config.update("jax_disable_most_optimizations", not wanted)
     jax.clear_caches()
+
+
+optimise(False)
 
 
 @pytest.fixture(scope="module")

@@ -29,10 +29,10 @@ def run(tmp_path_factory, _optimised):
     folder, run = tmp_path_factory.mktemp("wide"), str(tmp_path_factory.mktemp("chat"))
     tiny.save_model(folder, hidden_size=128, num_hidden_layers=2, initializer_range=0.03)
     hold_out = ",".join(set(RULES) - set(TRAINED))
-    sizes = {"train_size": 8000, "validation_size": 200, "test_size": 10, "exemplar_pool": 10}
+    sizes = {"train_size": 10_000, "validation_size": 200, "test_size": 10, "exemplar_pool": 10}
     with pytest.MonkeyPatch.context() as patch:
         # A random model knows no English, so spend its examples on numbers.
-        patch.setattr(chat_data, "PLAIN_SHARE", 0.9)
+        patch.setattr(chat_data, "PLAIN_SHARE", 0.95)
         patch.setattr(chat_data, "SHORT_SHARE", 0.1)
         patch.setattr(chat_data, "OWN_RULE_EXTRA_TURNS", 0)
         patch.setitem(chat_data.NEAR_MISS_SHARE, "train", 0.02)
@@ -41,7 +41,7 @@ def run(tmp_path_factory, _optimised):
                 run, str(folder), "chat", hold_out=hold_out, rules=LUHN, dtype="float32", **sizes
             )
         )
-    encoder.train(encoder.Options(run=run, members=1, epochs=14, steps=40, dtype="float32"))
+    encoder.train(encoder.Options(run=run, members=1, epochs=12, steps=40, dtype="float32"))
     return Run(run)
 
 

@@ -40,7 +40,7 @@ def survive(function, options, resumed, last_writes):
 
 def datasets(run):
     found = {}
-    with h5py.File(run / "cache/states.h5") as file:
+    with h5py.File(run / "cache/states.h5", locking=False) as file:
         file.visititems(lambda n, d: found.update({n: d[:]}) if hasattr(d, "shape") else None)
     return found
 
