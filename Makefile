@@ -5,6 +5,7 @@ PIP := $(BIN)/python -m pip install --constraint pins.txt --no-compile
 # Only the modules in use are compiled, on their first import, so that must be allowed.
 unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.
 # PyPI's torch is the CUDA 13 build on Linux, and the CPU build elsewhere.
@@ -15,7 +16,7 @@ TORCH_cuda12 := $(PIP) --index-url $(TORCH_INDEX)/cu126 torch
 TORCH_cuda13 := $(PIP) torch
 EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
 
-.PHONY: setup run test lint wheel pretrained
+.PHONY: setup run test test-slow lint wheel pretrained
 
 setup: .venv/ready-$(ACCEL)
 
@@ -35,7 +36,10 @@ run: setup
 	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 200 --max-new-tokens 32
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
+	$(PYTEST) -m 'not slow' --durations 8
+
+test-slow: setup
+	$(PYTEST) -m slow
 
 lint: setup
 	$(BIN)/ruff check .

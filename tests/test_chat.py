@@ -21,6 +21,8 @@ from vsa_jax.problems.examples import Message
 from vsa_jax.problems.rules import RULES, Problem
 from vsa_jax.storage.run import Run
 
+pytestmark = pytest.mark.slow
+
 TRAINED = ("product", "subtraction")
 
 

@@ -22,6 +22,7 @@ def contents(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_the_three_commands(model_folder, tmp_path):
     sizes = ("--train-size=300", "--validation-size=32", "--test-size=20")
     # No such backend exists, so starting one would fail.

@@ -1,9 +1,11 @@
 """One device, four simulated ones, and two processes give the same losses and replies."""
 
+import io
 import json
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 
 import pytest
 
@@ -15,37 +17,45 @@ from vsa_jax.mesh import make_mesh
 ON_CPU = {"JAX_PLATFORMS": "cpu", "USE_TORCH": "0"}
 
 
-def outcome(run):
+def outcome(run, printed):
     records = (
         json.loads((run / p / "default/record.json").read_text()) for p in ("decoders", "lora")
     )
     replies = [*map(json.loads, (run / "results.replies.jsonl").read_text().splitlines())]
     losses = [point["validation_loss"] for record in records for point in record["curve"]]
-    return losses + [reply["loss"] for reply in replies], [reply["reply"] for reply in replies]
+    answer = json.loads(printed.splitlines()[-1])["text"]
+    return losses + [reply["loss"] for reply in replies], [r["reply"] for r in replies], answer
 
 
-def test_a_mesh_and_a_cluster_equal_one_device(paper_run, tmp_path, capsys):
-    one, four, two = (shutil.copytree(paper_run, tmp_path / name) for name in ("1", "4", "2"))
-    on_devices.work(str(one))
-    answer = json.loads(capsys.readouterr().out.splitlines()[-1])["text"]
-    simulated = python("-m", "tests.on_devices", four, "2x2", JAX_NUM_CPU_DEVICES="4", **ON_CPU)
+@pytest.fixture(scope="module")
+def on_one_device(paper_run, tmp_path_factory):
+    run = shutil.copytree(paper_run, tmp_path_factory.mktemp("one") / "run")
+    with redirect_stdout(io.StringIO()) as printed:
+        on_devices.work(str(run))
+    losses, *texts = outcome(run, printed.getvalue())
+    return pytest.approx(losses, rel=1e-3), *texts
+
+
+def test_a_mesh_equals_one_device(run_copy, on_one_device):
+    simulated = python("-m", "tests.on_devices", run_copy, "2x2", JAX_NUM_CPU_DEVICES="4", **ON_CPU)
     assert "4 of 4 devices" in simulated.stderr
+    assert outcome(run_copy, simulated.stdout) == on_one_device
 
+
+@pytest.mark.slow
+def test_a_cluster_equals_one_device(run_copy, on_one_device):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     cluster = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
     cluster |= {"JAX_NUM_PROCESSES": "2", "JAX_NUM_CPU_DEVICES": "2", **ON_CPU}
 
     def member(index):
-        command = "-m", "tests.on_devices", two, "2x2", "distributed"
+        command = "-m", "tests.on_devices", run_copy, "2x2", "distributed"
         return python(*command, JAX_PROCESS_ID=index, **cluster).stdout
 
     leader, follower = ThreadPoolExecutor().map(member, "01")
     assert "question" not in follower
-    losses, replies = outcome(one)
-    for run, printed in ((four, simulated.stdout), (two, leader)):
-        assert outcome(run) == (pytest.approx(losses, rel=1e-3), replies)
-        assert json.loads(printed.splitlines()[-1])["text"] == answer
+    assert outcome(run_copy, leader) == on_one_device
 
 
 def test_each_device_reads_its_own_part_of_the_weights(model_folder):

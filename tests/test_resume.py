@@ -90,6 +90,7 @@ def test_two_shards_equal_one(chat_extraction, tmp_path):
     assert Run(tmp_path).settings == Run(whole).settings
 
 
+@pytest.mark.slow
 def test_torchrun_splits_an_extraction(model_folder, paper_run, tmp_path):
     launch = ("-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1")
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]

@@ -4,6 +4,7 @@ That environment borrows this one's dependencies, which would take minutes to in
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -47,5 +48,6 @@ def check(folder):
 
 
 if __name__ == "__main__":
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling is most of the time
     with tempfile.TemporaryDirectory() as name:
         check(Path(name))
