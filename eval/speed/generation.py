@@ -48,7 +48,7 @@ class Questions:
         written = model.generate(**inputs)
         return written[:, -self.tokens :].tolist()
 
-    def race(self, description: str, baselines: dict[str, Work], more_runs: int = 1) -> Race:
+    def race(self, description: str, baselines: dict[str, Work], close: bool = False) -> Race:
         bench, llama = self.bench, self.bench.pipeline.llama
         written = len(self.examples) * self.tokens
         return Race(
@@ -56,7 +56,7 @@ class Questions:
             partial(self.ours, bench.pipeline, bench.writer),
             baselines,
             flops(llama, distinct_tokens(self.ids) + written, llama.depth, written),
-            more_runs=more_runs,
+            close=close,
         )
 
     def against_torch(self, description: str) -> Race:
@@ -88,4 +88,4 @@ def block_overhead(bench: Bench) -> Race:
     without: dict[str, Work] = {
         bench.pipeline.llama.dtype: partial(questions.ours, bench.pipeline, None)
     }
-    return questions.race(f"{len(questions.ids)} few-shot prompts", without, more_runs=4)
+    return questions.race(f"{len(questions.ids)} few-shot prompts", without, close=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 from typing import Any
 
 import jax
@@ -21,6 +21,8 @@ from vsa_jax.llama.port import project
 Work = Callable[[], object]
 # Relative, between two float32 results.
 TOLERANCE = 2e-3
+# Times the usual number.
+RUNS_IF_CLOSE = 4
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Race:
     flops: float
     """In the matrix products that ours needs, without its fillers."""
     baseline_scale: float = 1
-    more_runs: int = 1
-    """A factor, for a ratio that must be known closely."""
+    close: bool = False
+    """The sides differ by less than a machine's speed drifts, so the median pair is reported."""
     notes: Callable[[str], dict[str, Any]] = lambda dtype: {}
 
 
@@ -84,10 +86,11 @@ def time_race(race: Race, runs: int, rate: float) -> dict[str, Any]:
     dtype = min(close, key=lambda d: _seconds(race.baselines[d])) if len(close) > 1 else close[0]
     pairs = [
         (_seconds(race.ours), _seconds(race.baselines[dtype]) * race.baseline_scale)
-        for _ in range(runs * race.more_runs)
+        for _ in range(runs * (RUNS_IF_CLOSE if race.close else 1))
     ]
-    ours, baseline = map(median, zip(*pairs, strict=True))
     ratios = [theirs / own for own, theirs in pairs]
+    typical = [pairs[ratios.index(median_low(ratios))]] if race.close else pairs
+    ours, baseline = map(median, zip(*typical, strict=True))
     return {
         "ours": ours,
         "baseline": baseline,
