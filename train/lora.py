@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -132,7 +133,8 @@ def train(options: Options) -> None:
             _train(workspace, variant, settings)
         workspace.finish(f"lora.{variant}")
     method = "lora" if variant == DEFAULT_VARIANT else f"lora:{variant}"
-    log(f"Next: python -m eval.benchmark --run {run.name} --methods standard,ns,{method}")
+    out = Path(run.name) / f"results-lora-{variant}.json"
+    log(f"Next: python -m eval.benchmark --run {run.name} --methods {method} --out {out}")
 
 
 def main() -> None:
