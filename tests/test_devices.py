@@ -36,6 +36,7 @@ def on_one_device(paper_run, tmp_path_factory):
     return pytest.approx(losses, rel=1e-3), *texts
 
 
+@pytest.mark.slow
 def test_a_mesh_equals_one_device(run_copy, on_one_device):
     simulated = python("-m", "tests.on_devices", run_copy, "2x2", JAX_NUM_CPU_DEVICES="4", **ON_CPU)
     assert "4 of 4 devices" in simulated.stderr

@@ -115,6 +115,7 @@ def test_the_chat_recipes_training(tmp_path):
     assert_same_checkpoints(first, second, "encoder", "decoders/default")
 
 
+@pytest.mark.slow
 def test_lora(paper_run, tmp_path):
     first, second = two_copies(paper_run, tmp_path)
     options = lora.Options(str(first), rank=8, examples=80, dtype="float32")

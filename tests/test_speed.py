@@ -16,6 +16,7 @@ from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.run import Run
 
 
+@pytest.mark.slow
 def test_every_row_agrees_with_its_baseline_and_is_reported(paper_run, capsys, monkeypatch):
     monkeypatch.setattr(vectors, "PROBLEMS", 200)
     flags = {"json": True, "runs": 1, "train_size": 600, "adam_epochs": 1, "dtype": "float32"}
