@@ -100,8 +100,7 @@ class TurnEncoder(struct.PyTreeNode):
         unary: Bool[np.ndarray, " rule"],
     ) -> Float[Array, "row dim"]:
         network, inputs = Member(len(codebook.rules), training=False), self.standardise(states)
-        each: list[Any] = [
-            network.apply(member, inputs, lengths) for member in self.members.values()
-        ]
+        tag = jax.jit(network.apply)  # traced once for all members, which shortens every start
+        each: list[Any] = [tag(member, inputs, lengths) for member in self.members.values()]
         tags = Tags(*map(jnp.stack, zip(*each, strict=True)))
         return codebook.bundle(gather_slots(tags, lengths, codebook.places, unary))
