@@ -31,7 +31,7 @@ def dump(options: Options) -> None:
             build = Build(run, settings, files, build_splits(data, own), code, options.overwrite)
             if not build.extract(shard, options.batch_size, options.device, options.dtype):
                 return
-    log(f"Next: python -m train.encoder --run {run.name}")
+    log(f"Next: {run.command('train.encoder')}")
     if data.recipe == "paper":
         log("For free wording and 12-digit operands, use --recipe chat (see docs/chat.md).")
 

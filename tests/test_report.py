@@ -1,8 +1,11 @@
 import json
+import shlex
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
+import tyro
 
 from eval import benchmark, report
 from eval.reporting import insides, paper
@@ -71,7 +74,8 @@ def test_the_tables_hold_the_results_and_missing_parts_their_commands(scored):
     assert unaided[4:] == [f"{methods['standard']['gcd']['loss']:.2f}", "62.6", "1.31"]
     assert block[4:] == [f"{methods['ns']['gcd']['loss']:.2f}", "94.2", "0.20"]
     assert [command.split(" --run")[0] for command in sections["table-1"].missing] == [
-        f"python -m {module}" for module in ("train.lora", "train.lora", "eval.benchmark")
+        f"python -m {stage}"
+        for stage in ("train.lora", "train.lora --kind attention", "eval.benchmark")
     ]
     assert "--methods cot,lora,lora:attention,oracle --out" in sections["table-1"].missing[-1]
     assert [row[:2] for row in sections["table-4"].tables[0].rows] == [
@@ -79,6 +83,30 @@ def test_the_tables_hold_the_results_and_missing_parts_their_commands(scored):
         ["ns:rms", "rms"],
     ]
     assert not sections["table-4"].missing
+
+
+def test_a_trial_that_sorts_first_hides_neither_methods_nor_the_gate(scored, tmp_path):
+    run = shutil.copytree(scored, tmp_path / "run")
+    full = json.loads((run / "results.json").read_text())
+    for suffix in (".json", ".replies.jsonl"):
+        (run / f"results{suffix}").rename(run / f"results-full{suffix}")
+    flags = {"limit": 10, "max_new_tokens": 3, "dtype": "float32", "negatives": ()}
+    benchmark.benchmark(benchmark.Options(str(run), methods="ns,ns:rms", **flags))
+    evidence = Evidence.gather(Run(run))
+    sections = {section.name: section for section in report.sections_of(evidence)}
+    assert evidence.merged("methods") == full["methods"]
+    assert "questions differ: results.json." in sections["table-1"].text
+    assert sections["figure-5"].figure
+
+
+def test_the_gate_figure_counts_what_only_the_rule_kept_shut(scored):
+    evidence = Evidence.gather(Run(scored))
+    replies = [
+        {"set": "other", "fired": fired, "trace": {"confidence": confidence}}
+        for fired, confidence in ((False, 1.6), (False, 1.7), (True, 0.9), (False, 0.5))
+    ]
+    _, figure = insides.gate_histograms(replace(evidence, replies=replies))
+    assert "stayed shut on 2 of those" in figure.text
 
 
 def test_runs_with_nothing_measured_still_get_a_page(run_copy, tmp_path, monkeypatch):
@@ -89,6 +117,15 @@ def test_runs_with_nothing_measured_still_get_a_page(run_copy, tmp_path, monkeyp
     text = "".join(Page(tmp_path / "out/report.html").text)
     assert f"python -m train.encoder --run {run_copy}" in text
     assert "python -m eval.benchmark --run pretrained" in text
+
+
+@pytest.mark.parametrize("name", ["runs/a", "my runs/it's $5", "~/a b", "pretrained"])
+def test_a_suggested_command_names_the_same_run_when_pasted(name):
+    run = Run(name)
+    flags = shlex.split(run.benchmark_command("ns", "ns:rms"))[3:]
+    options = tyro.cli(benchmark.Options, args=flags)
+    assert (Run(options.run).folder, options.methods) == (run.folder, "ns,ns:rms")
+    assert options.out.resolve() == run.results_folder.resolve() / "results-ns-ns-rms.json"
 
 
 @pytest.mark.parametrize(

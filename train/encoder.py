@@ -47,7 +47,7 @@ class Options(DecoderOptions):
 def train(options: Options) -> None:
     with open_workspace(options.run, "train.encoder", options) as workspace:
         _train(workspace, options)
-    log(f"Next: python -m eval.benchmark --run {options.run}")
+    log(f"Next: {workspace.run.command('eval.benchmark')}")
     if not workspace.run.recipe.reads_turn:
         log("`extract.dump --recipe chat` gives an encoder that reads far more reliably.")
 

@@ -1,7 +1,6 @@
 """`python -m train.finetune`: fit a decoder to the trained encoder, and fine-tune it."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from train.cross_entropy import FineTuner, Schedule
@@ -131,8 +130,7 @@ def _fit_and_tune(
 def finetune(options: Options) -> None:
     with open_workspace(options.run, "train.finetune", options) as workspace:
         train_decoder(workspace, options, options.name)
-    flags = f"--methods ns:{options.name} --out {Path(options.run)}/results-{options.name}.json"
-    log(f"Next: python -m eval.benchmark --run {options.run} {flags}")
+    log(f"Next: {workspace.run.benchmark_command(f'ns:{options.name}')}")
 
 
 def main() -> None:

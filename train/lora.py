@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -133,8 +132,7 @@ def train(options: Options) -> None:
             _train(workspace, variant, settings)
         workspace.finish(f"lora.{variant}")
     method = "lora" if variant == DEFAULT_VARIANT else f"lora:{variant}"
-    out = Path(run.name) / f"results-lora-{variant}.json"
-    log(f"Next: python -m eval.benchmark --run {run.name} --methods {method} --out {out}")
+    log(f"Next: {run.benchmark_command(method)}")
 
 
 def main() -> None:

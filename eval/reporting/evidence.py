@@ -1,7 +1,7 @@
 """Everything that a run folder holds for the report. Any of it may be missing."""
 
 import json
-import shlex
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +18,12 @@ from vsa_jax.storage.run import RECORD, Run, variants_in
 @dataclass(frozen=True)
 class Evidence:
     run: Run
-    results: list[Figures]
+    results: dict[Path, Figures]
     """Each results*.json, results.json first."""
+    gated: Figures | None
+    """Of the results that have `ns`, the first with the most sets of other prompts."""
     replies: list[dict[str, Any]]
-    """The block's, from the first results that have any."""
+    """The block's, from those results."""
     layers: dict[str, dict[str, float]]
     read_layer: int | None
     decoders: dict[str, dict[str, Any]]
@@ -31,45 +33,52 @@ class Evidence:
     def gather(cls, run: Run) -> "Evidence":
         run.require(run.manifest, "extract.dump")
         paths = sorted(run.results_folder.glob("results*.json"), key=lambda path: path.stem)
-        paths = [path for path in paths if _is_current(run, path)]
-        results = [read_record(path) for path in paths]
-        gated = [p for p, result in zip(paths, results, strict=True) if "ns" in result["methods"]]
+        results = {path: read_record(path) for path in paths if _is_current(run, path)}
+        gated = max(
+            (path for path, result in results.items() if "ns" in result["methods"]),
+            key=lambda path: len(results[path]["settings"]["negatives"]),
+            default=None,
+        )
         encoder = read_record(run.encoder / RECORD) if run.encoder.exists() else {}
         decoders, loras = (
             {path.name: read_record(path / RECORD) for path in variants_in(folder)}
             for folder in (run.decoders, run.loras)
         )
-        replies = _replies(gated[0].with_suffix(".replies.jsonl")) if gated else []
         return cls(
-            run, results, replies, encoder.get("layers", {}), encoder.get("layer"), decoders, loras
+            run,
+            results,
+            results[gated] if gated else None,
+            _replies(gated.with_suffix(".replies.jsonl")) if gated else [],
+            encoder.get("layers", {}),
+            encoder.get("layer"),
+            decoders,
+            loras,
         )
 
     @property
     def trained_rules(self) -> tuple[str, ...]:
         return self.run.settings.data.trained_rules
 
+    @property
+    def comparable(self) -> dict[Path, Figures]:
+        """The results on one set of questions: the first that the most methods were asked."""
+        groups: dict[str, dict[Path, Figures]] = defaultdict(dict)
+        for path, result in self.results.items():
+            groups[result["settings"]["data"]][path] = result
+        return max(groups.values(), key=_methods_compared, default={})
+
     def merged(self, key: str, having: str = "methods") -> Figures:
-        """By method, over the results that asked the same questions as the first."""
-        same = (
-            r for r in self.results if r["settings"]["data"] == self.results[0]["settings"]["data"]
-        )
+        """By method, over the comparable results."""
         merged: Figures = {}
-        for result in (result for result in same if having in result):
+        for result in (result for result in self.comparable.values() if having in result):
             merged |= {m: found for m, found in result[key].items() if m not in merged}
         return merged
 
-    def command(self, module: str, flags: str = "") -> str:
-        return f"python -m {module} --run {shlex.quote(self.run.name)} {flags}".strip()
 
-    def benchmark_command(self, methods: str, name: str) -> str:
-        """One that keeps the results that there are."""
-        out = shlex.quote(str(self.run.results_folder.joinpath(f"results-{name}.json")))
-        out = out.replace(str(self.run.folder), self.run.name)
-        flags = (
-            f"--methods {methods}"
-            + f" --out {out}" * (self.run.results_folder / "results.json").exists()
-        )
-        return self.command("eval.benchmark", flags)
+def _methods_compared(results: dict[Path, Figures]) -> int:
+    """A decoder's variants count as one method."""
+    methods = (method for result in results.values() for method in result["methods"])
+    return len({m if m.startswith("lora") else m.partition(":")[0] for m in methods})
 
 
 def _is_current(run: Run, path: Path) -> bool:

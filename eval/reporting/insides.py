@@ -1,6 +1,7 @@
 """The sections on what the block reads, how it trains, and where it goes wrong."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
@@ -20,7 +21,7 @@ ERROR_KINDS = {
 
 
 def _needs_replies(evidence: Evidence) -> list[str]:
-    return [evidence.benchmark_command("ns", "ns")]
+    return [evidence.run.benchmark_command("ns")]
 
 
 def _rule(reply: Reply) -> str | None:
@@ -52,7 +53,7 @@ def layer_figures(evidence: Evidence) -> list[Section]:
             section.text = "This figure is of the `paper` recipe's linear encoder."
             section.missing = ["python -m extract.dump", "python -m train.encoder"]
     elif evidence.read_layer is None:
-        rmse.missing = digits.missing = [evidence.command("train.encoder")]
+        rmse.missing = digits.missing = [evidence.run.command("train.encoder")]
     else:
         rmse.figure = charts.rmse_by_layer(evidence.layers, evidence.read_layer)
         digits.figure = charts.digit_error_by_layer(evidence.layers, evidence.read_layer)
@@ -83,6 +84,13 @@ def similarities(evidence: Evidence) -> Section:
     return section
 
 
+def _declined_by_rule(groups: Iterable[list[Reply]], threshold: float) -> str:
+    shut = (reply["trace"] for group in groups for reply in group if not reply["fired"])
+    count = sum((trace["confidence"] or 0) > threshold for trace in shut)
+    note = f" It stayed shut on {count:,} of those only because the rule refused the operands read."
+    return note * bool(count)
+
+
 def gate_histograms(evidence: Evidence) -> list[Section]:
     def confidences(replies: list[Reply]) -> list[float]:
         return [value for r in replies if (value := r["trace"]["confidence"]) is not None]
@@ -103,9 +111,10 @@ def gate_histograms(evidence: Evidence) -> list[Section]:
         section = Section(name, title, "The gate opens to the right of the threshold.")
         groups = {"trained rules": _problems(evidence, True), **others}
         values = {label: found for label, group in groups.items() if (found := confidences(group))}
-        if set(values) & set(others):
-            gated = next(result for result in evidence.results if "ns" in result["methods"])
-            section.figure = charts.histograms(values, gated["settings"]["threshold"])
+        if evidence.gated and set(values) & set(others):
+            threshold = evidence.gated["settings"]["threshold"]
+            section.figure = charts.histograms(values, threshold)
+            section.text += _declined_by_rule(groups.values(), threshold)
         elif name == "figure-4" and not evidence.run.settings.data.hold_out:
             section.text = "This run trains every rule. The figure needs one that holds some out."
             section.missing = ["python -m extract.dump --recipe chat --hold-out addition,division"]
@@ -131,7 +140,7 @@ def fine_tuning(evidence: Evidence) -> Section:
         "The first point is the decoder with no fine-tune.",
         [Table(["baseline", "learning rate", "lowest validation loss", ""], rows)] * bool(rows),
         charts.curves(records) if records else None,
-        [] if records else [evidence.command("train.encoder")],
+        [] if records else [evidence.run.command("train.encoder")],
     )
 
 

@@ -63,7 +63,7 @@ def headline(runs: Sequence[Evidence]) -> Section:
     if bars:
         section.figure = charts.comparison(bars, models.pop() if len(models) == 1 else "")
     else:
-        section.missing = [runs[0].command("eval.benchmark")]
+        section.missing = [runs[0].run.command("eval.benchmark")]
     return section
 
 
@@ -71,15 +71,14 @@ def _missing_methods(evidence: Evidence) -> list[str]:
     absent = [method for method in ORDER if method not in evidence.merged("methods")]
     if evidence.run.is_packaged:
         absent = [method for method in absent if not method.startswith("lora")]
-    untrained = {"lora": ("default", ""), "lora:attention": ("attention", "--kind attention")}
-    commands = [evidence.command("train.encoder")] * (not evidence.decoders)
+    untrained = {"lora": ("default", ""), "lora:attention": ("attention", " --kind attention")}
+    commands = [evidence.run.command("train.encoder")] * (not evidence.decoders)
     commands += [
-        evidence.command("train.lora", flags)
+        evidence.run.command("train.lora" + flags)
         for method, (name, flags) in untrained.items()
         if method in absent and name not in evidence.loras
     ]
-    name = "-".join(absent).replace(":", "-")
-    return commands + [evidence.benchmark_command(",".join(absent), name)] * bool(absent)
+    return commands + [evidence.run.benchmark_command(*absent)] * bool(absent)
 
 
 def table_1(evidence: Evidence) -> Section:
@@ -96,13 +95,20 @@ def table_1(evidence: Evidence) -> Section:
                 own = str(ours["n"]), _score(method, ours), number(ours["loss"], 2)
                 rows.append([label, charts.NAMES.get(method, method), *own, *theirs])
                 label = ""
+    others = ", ".join(path.name for path in evidence.results if path not in evidence.comparable)
+    left_out = (
+        f" Left out, since their questions differ: {others}. To join results, give each benchmark "
+        "the same --data, --limit, --shots and --seed."
+    )
     headings = ["rule", "method", "n", "% right", "loss", "paper's %", "paper's loss"]
     return Section(
         "table-1",
         "Table 1: scores and losses",
         f"With 95% Wilson intervals. The shaded columns are {THEIRS}: another model, scored on one "
         "token. Our loss is the cross entropy of all the answer's tokens. For chain of thought it "
-        "is taken after the model's own reasoning and “Final Answer:”, so it is not comparable.",
+        "is taken after the model's own reasoning and “Final Answer:”, so it is not comparable."
+        + left_out
+        * bool(others),
         [Table(headings, rows, labels=2, theirs_from=5)] * bool(rows),
         missing=_missing_methods(evidence),
     )
@@ -138,7 +144,7 @@ def abstract(evidence: Evidence) -> Section:
         "ratio, and one near 0 swamps the rest, so the ratio of the mean scores stands beside it. "
         f"A negative figure means that the block's loss is higher. Shaded: {THEIRS}.",
         [Table(headings, rows, theirs_from=4)] * bool(rows),
-        missing=[] if rows else [evidence.benchmark_command("standard,ns", "standard-ns")],
+        missing=[] if rows else [evidence.run.benchmark_command("standard", "ns")],
     )
 
 
@@ -154,7 +160,7 @@ def cost(evidence: Evidence) -> Section:
         "Cost of an answer",
         "Mean tokens written, and the median of a batch's time over its size, prompt included.",
         [Table(headings, rows)] * bool(rows),
-        missing=[] if rows else [evidence.benchmark_command("standard,ns", "standard-ns")],
+        missing=[] if rows else [evidence.run.benchmark_command("standard", "ns")],
     )
 
 
@@ -166,7 +172,7 @@ def table_4(evidence: Evidence) -> Section:
     )
     mixes = {f"ns:{name}": record["mix"] for name, record in evidence.decoders.items()}
     scored = set()
-    for result in evidence.results:
+    for result in evidence.results.values():
         blocks = {m: found for m, found in result["methods"].items() if quoted(m)[0] == "score"}
         if any(":" in method for method in blocks):
             scored |= set(blocks)
@@ -175,11 +181,10 @@ def table_4(evidence: Evidence) -> Section:
             section.tables += [_mixing(blocks["ns"], blocks[rms])] if rms and "ns" in blocks else []
     wanted = [method for method in mixes if method not in ("ns:default", *scored)]
     if "rms" not in mixes.values() and not evidence.run.is_packaged:
-        section.missing.append(evidence.command("train.finetune", "--name rms --mix rms"))
+        section.missing.append(evidence.run.command("train.finetune --name rms --mix rms"))
         wanted.append("ns:rms")
     if wanted:
-        name = wanted[-1].replace(":", "-")
-        section.missing.append(evidence.benchmark_command(",".join(["ns", *wanted]), name))
+        section.missing.append(evidence.run.benchmark_command("ns", *wanted))
     return section
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -152,11 +153,22 @@ class Run:
     def lock(self, shared: bool = False) -> AbstractContextManager[None]:
         return locked(self.folder / ".lock", self.name, shared)
 
+    def command(self, stage: str) -> str:
+        """What a user would type to run a module, given with its flags, on this run."""
+        return f"python -m {stage} --run {shlex.quote(self.name)}"
+
+    def benchmark_command(self, *methods: str) -> str:
+        """One that leaves the run's other results in place."""
+        folder = self.results_folder if self.is_packaged else Path(self.name).expanduser()
+        out = folder / f"results-{'-'.join(methods).replace(':', '-')}.json"
+        flags = shlex.join(["--methods", ",".join(methods), "--out", str(out)])
+        return f"{self.command('eval.benchmark')} {flags}"
+
     def require(self, path: Path, stage: str) -> Path:
         if not path.exists():
             raise UserError(
                 f"{self.name} has no {path.relative_to(self.folder)}. "
-                f"Run `python -m {stage} --run {self.name}` first."
+                f"Run `{self.command(stage)}` first."
             )
         return path
 
