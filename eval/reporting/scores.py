@@ -81,6 +81,16 @@ def _missing_methods(evidence: Evidence) -> list[str]:
     return commands + [evidence.run.benchmark_command(*absent)] * bool(absent)
 
 
+def _left_out(evidence: Evidence) -> str:
+    names = [path.name for path in evidence.results if path not in evidence.comparable]
+    if not names:
+        return ""
+    return (
+        f" Left out, since their questions differ: {', '.join(names)}. To join results, give each "
+        "benchmark the same --data, --limit, --shots and --seed."
+    )
+
+
 def table_1(evidence: Evidence) -> Section:
     methods, trained = _compared(evidence), evidence.trained_rules
     rules = dict.fromkeys(rule for by_rule in methods.values() for rule in by_rule)
@@ -95,11 +105,6 @@ def table_1(evidence: Evidence) -> Section:
                 own = str(ours["n"]), _score(method, ours), number(ours["loss"], 2)
                 rows.append([label, charts.NAMES.get(method, method), *own, *theirs])
                 label = ""
-    others = ", ".join(path.name for path in evidence.results if path not in evidence.comparable)
-    left_out = (
-        f" Left out, since their questions differ: {others}. To join results, give each benchmark "
-        "the same --data, --limit, --shots and --seed."
-    )
     headings = ["rule", "method", "n", "% right", "loss", "paper's %", "paper's loss"]
     return Section(
         "table-1",
@@ -107,8 +112,7 @@ def table_1(evidence: Evidence) -> Section:
         f"With 95% Wilson intervals. The shaded columns are {THEIRS}: another model, scored on one "
         "token. Our loss is the cross entropy of all the answer's tokens. For chain of thought it "
         "is taken after the model's own reasoning and “Final Answer:”, so it is not comparable."
-        + left_out
-        * bool(others),
+        + _left_out(evidence),
         [Table(headings, rows, labels=2, theirs_from=5)] * bool(rows),
         missing=_missing_methods(evidence),
     )
