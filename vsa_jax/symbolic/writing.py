@@ -1,0 +1,66 @@
+"""How a value is written."""
+
+import math
+from fractions import Fraction
+
+from vsa_jax.symbolic.reals import Approximation
+from vsa_jax.symbolic.tree import Rounding
+
+EXACT_PLACES = 12
+ROUNDED_PLACES = 6
+MONEY_PLACES = 2
+
+
+def write(value: Fraction, money: bool = False, rounding: Rounding | None = None) -> str:
+    """The value in decimal digits, rounded as asked, or else only if it does not end soon.
+
+    >>> write(Fraction(100, 3)), write(Fraction(117, 2), money=True)
+    ('33.333333', '58.50')
+    """
+    match rounding:
+        case Rounding("places", amount):
+            return fixed(value, int(amount))
+        case Rounding("figures", amount):
+            return fixed(value, _places_for_figures(value, int(amount)))
+        case Rounding("nearest", step):
+            value = nearest(value, step)
+            places = _last_place(step)
+        case _:
+            places = _last_place(value)
+    if places is None:
+        places = max(ROUNDED_PLACES, _places_for_figures(value, ROUNDED_PLACES))
+        return fixed(value, MONEY_PLACES if money else places)
+    return fixed(value, max(places, MONEY_PLACES) if money and places else places)
+
+
+def nearest(value: Fraction, step: Fraction) -> Fraction:
+    """The nearest multiple of the step. A half goes away from zero."""
+    size = math.floor(abs(value) / step + Fraction(1, 2)) * step
+    return -size if value < 0 else size
+
+
+def fixed(value: Fraction, places: int) -> str:
+    """The value to so many decimal places; to tens or hundreds if that is -1 or -2."""
+    value = nearest(value, Fraction(10) ** -places)
+    if places <= 0:
+        return str(value)
+    whole, part = divmod(int(abs(value) * 10**places), 10**places)
+    return f"{'-' if value < 0 else ''}{whole}.{part:0{places}}"
+
+
+def _last_place(value: Fraction) -> int | None:
+    if isinstance(value, Approximation):
+        return None
+    return next((n for n in range(EXACT_PLACES + 1) if 10**n % value.denominator == 0), None)
+
+
+def _places_for_figures(value: Fraction, figures: int) -> int:
+    # Rounding may carry into a new first digit, as 9.99 does.
+    rounded = nearest(value, Fraction(10) ** (_exponent(value) + 1 - figures))
+    return figures - 1 - _exponent(rounded)
+
+
+def _exponent(value: Fraction) -> int:
+    """The power of ten of the first digit."""
+    exponent = len(str(abs(value.numerator))) - len(str(value.denominator))
+    return exponent - 1 if 0 < abs(value) < Fraction(10) ** exponent else exponent
