@@ -1,0 +1,107 @@
+"""Reads the symbols and anchors off a finished phrase, and finds texts with a second reading."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from vsa_jax.recipes.reason.data.numbers import ORDINALS, TENS, UNITS
+from vsa_jax.recipes.reason.data.phrase import SHIELDED_DIGITS, Phrase, reveal
+
+NUMBER_PARTS = frozenset(
+    [
+        ".",
+        ",",
+        "E",
+        "hex",
+        "bin",
+        "$",
+        "ten",
+        "hundred",
+        "thousand",
+        "million",
+        "billion",
+        "trillion",
+    ]
+)
+NUMBER_PARTS |= {"dozen", *(f"x{letter}" for letter in "abcdef")}
+FLOORED = re.compile(r"^([\d ,]+) (?:/|frac) ([\d ,]+) then floor$")
+_WORD = "|".join([*UNITS, *TENS.values(), "an?"])
+_PART = "|".join([*ORDINALS.values(), "half", "quarter"])
+# Two numbers that would be heard as one. Inside one number, these spaces are shielded.
+RUN_TOGETHER = re.compile(
+    rf"(hundred|thousand|illion) +and +({_WORD})\b| and +({_WORD})[ -]({_PART})", re.IGNORECASE
+)
+CURRENCIES = (r"\$|usd|dollar|bucks", r"€|\beur", "£|quid|gbp", "¥|yen|jpy", "₹|rupee|inr")
+SECOND_READINGS = re.compile(
+    r"\b\d\d?/\d\d?/(\d\d|\d{4})\b|\b\d{4}-\d\d?-\d\d?\b|\d{3}-\d{3}-\d{4}"  # Dates and phones.
+    r"|\b50/50\b|\b24/7\b"
+    r"|\d[xX] *[-+−\u2013\u2012]"  # 3x-5 is algebra.
+)
+
+
+class Reading(NamedTuple):
+    text: str
+    symbols: tuple[str, ...]
+    anchors: tuple[int, ...]
+
+
+def read_off(phrase: Phrase) -> Reading:
+    places = iter([at for at, c in enumerate(phrase.text) if c in SHIELDED_DIGITS])
+    anchors = [next(places) if s in SHIELDED_DIGITS else -1 for s in phrase.meaning.split()]
+    text, symbols = reveal(phrase.text), reveal(phrase.meaning).split()
+    if floored := FLOORED.match(" ".join(symbols)):
+        symbols, anchors = f"{floored[1]} // {floored[2]}".split(), anchors[:-2]
+    # The order of a sum or a product matters only to a percentage.
+    for index in reversed(range(len(symbols) - 1)):
+        if symbols[index] == "swap" and symbols[index + 1] in "+*" and "%" not in symbols:
+            del symbols[index], anchors[index]
+    for index in range(1, len(symbols) - 1):
+        before, after = anchors[index - 1], anchors[index + 1]
+        if symbols[index] in ("/", "frac") and min(before, after) >= 0:
+            tight = text[before + 1 : after] == "/"
+            plain = _is_plain(symbols[index - 1 :: -1]) and _is_plain(symbols[index + 1 :])
+            in_exponent = re.search(r"E( [-+])?( \d)+$", " ".join(symbols[:index]))
+            symbols[index] = "frac" if tight and plain and not in_exponent else "/"
+    return Reading(text, tuple(symbols), tuple(anchors))
+
+
+def _is_plain(symbols: list[str]) -> bool:
+    """Whether the digits that the symbols start with are a whole number by themselves."""
+    return next((s for s in symbols if not s.isdigit()), "") not in NUMBER_PARTS
+
+
+def is_ambiguous(phrase: Phrase, reading: Reading) -> bool:
+    """Whether composition or noise gave the text a second reading."""
+    text, symbols, _ = reading
+    if RUN_TOGETHER.search(phrase.text) or SECOND_READINGS.search(text):
+        return True
+    if sum(bool(re.search(signs, text, re.IGNORECASE)) for signs in CURRENCIES) > 1:
+        return True
+    if "hex" not in symbols and re.search(r"(?<![\d.,])0[xX]", text):
+        return True
+    if "mod" in symbols and re.search(r"[\d)\]²]% +[\d(]", text):
+        return True
+    exclaimed = len(re.findall(r"[\d)]!", text)) > symbols.count("!")
+    if exclaimed and (re.search(r"[-+*/×÷^(]", text) or len(re.findall(r"\d+", text)) < 2):
+        return True
+    return _has_doubtful_mark(reading)
+
+
+def _has_doubtful_mark(reading: Reading) -> bool:
+    """In a call a tight comma separates, and elsewhere it marks thousands."""
+    text, symbols, anchors = reading
+    digits = [(index, at) for index, at in enumerate(anchors) if at >= 0]
+    for (index, at), (_, following) in pairwise(digits):
+        gap, is_mark = text[at + 1 : following], symbols[index + 1] == ","
+        if gap == "," and is_mark == _in_call(text, at):
+            return True
+        if gap == " " and symbols[index + 1] not in (",", "and") and "," in symbols:
+            return True
+    return False
+
+
+def _in_call(text: str, at: int) -> bool:
+    calls: list[bool] = []
+    for bracket in re.finditer(r"(\w?)\(|\)", text[:at]):
+        calls = calls[:-1] if bracket[0] == ")" else [*calls, bracket[1].isalpha()]
+    return any(calls)
