@@ -62,6 +62,7 @@ class Expressions:
             (2, lambda: Phrase(self.glyphs["-"] + " ", "-") + self.chain(min(count, 3))),
             (5, self.on_integers),
             (3, self.fractions),
+            (2, self.other_bases),
         )
 
     def short(self) -> Phrase:
@@ -218,6 +219,10 @@ class Expressions:
         rng.shuffle(lengths)
         pair = (f"{rng.randrange(10 ** (n - 1), 10**n):,}".replace(",", mark) for n in lengths)
         return self.operator(rng.choice("++--**/")).join(map(typed, pair))
+
+    def other_bases(self) -> Phrase:
+        other = self.rng.choice([self.numbers.based, self.small])()
+        return self.numbers.based() + self.operator(self.rng.choice("++-*/&|")) + other
 
     def prices(self) -> Phrase:
         rng, phrase = self.rng, self.numbers.money(words=False)
