@@ -5,7 +5,9 @@ PIP := $(BIN)/python -m pip install --constraint pins.txt --no-compile
 # Only the modules in use are compiled, on their first import, so that must be allowed.
 unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+NEWER := .venv/transformers5
+PACKAGES := import sysconfig; print(sysconfig.get_path('purelib'))
+PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
 
 # CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.
 # PyPI's torch is the CUDA 13 build on Linux, and the CPU build elsewhere.
@@ -16,7 +18,7 @@ TORCH_cuda12 := $(PIP) --index-url $(TORCH_INDEX)/cu126 torch
 TORCH_cuda13 := $(PIP) torch
 EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
 
-.PHONY: setup run test test-slow lint wheel pretrained
+.PHONY: setup run test test-transformers5 lint wheel pretrained
 
 setup: .venv/ready-$(ACCEL)
 
@@ -29,17 +31,26 @@ setup: .venv/ready-$(ACCEL)
 	echo $* > .venv/accel
 	touch $@
 
+# A second environment, which borrows all that it can from the first.
+$(NEWER)/ready: pins-transformers5.txt .venv/ready-$(ACCEL)
+	$(BIN)/python -m venv --clear --without-pip $(NEWER)
+	echo "import site; site.addsitedir('$$($(BIN)/python -c "$(PACKAGES)")')" \
+		> "$$($(NEWER)/bin/python -c "$(PACKAGES)")/borrowed.pth"
+	$(NEWER)/bin/python -m pip install --quiet --no-compile --requirement $<
+	touch $@
+
 run: setup
 	$(BIN)/python -m extract.dump $(DEMO) --model HuggingFaceTB/SmolLM2-135M-Instruct \
-		--recipe chat --layers 16 --train-size 12000 --validation-size 300 --test-size 300
-	$(BIN)/python -m train.encoder $(DEMO) --members 2 --steps 40
-	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 200 --max-new-tokens 32
+		--recipe reason --token-layers 4 --train-size 16000 --validation-size 300 --test-size 300
+	$(BIN)/python -m train.encoder $(DEMO) --epochs 4 --steps 20
+	$(BIN)/python -m eval.benchmark $(DEMO) --data everyday --methods standard,ns --limit 100 \
+		--max-new-tokens 24
 
 test: setup
-	$(PYTEST) -m 'not slow' --durations 8
+	$(BIN)/python $(PYTEST)
 
-test-slow: setup
-	$(PYTEST) -m slow
+test-transformers5: $(NEWER)/ready
+	$(NEWER)/bin/python $(PYTEST) -m 'not port'
 
 lint: setup
 	$(BIN)/ruff check .
@@ -50,6 +61,6 @@ wheel: setup
 	$(BIN)/python -m tests.wheel
 
 pretrained: setup
-	$(BIN)/python -m extract.dump --run runs/chat --recipe chat --layers 17
-	$(BIN)/python -m train.encoder --run runs/chat
-	$(BIN)/python -m vsa_jax export --run runs/chat --out vsa_jax/pretrained --overwrite
+	$(BIN)/python -m extract.dump --run runs/reason --recipe reason
+	$(BIN)/python -m train.encoder --run runs/reason
+	$(BIN)/python -m vsa_jax export --run runs/reason --out vsa_jax/packaged/pretrained --overwrite

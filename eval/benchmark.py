@@ -11,14 +11,16 @@ from eval.journal import open_journal
 from eval.methods import Method, Runner, parse_methods, trained_digest
 from eval.outcome import Outcome
 from eval.questions import load_negatives, load_problems, spread
-from vsa_jax.backend import choose_dtype, start_jax
 from vsa_jax.block.writer import Writer
-from vsa_jax.cluster import is_leader
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.options import ModelOptions
-from vsa_jax.pipeline import Pipeline
-from vsa_jax.problems.examples import Example
+from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.recipes import recipe_of
+from vsa_jax.recipes.stored import choose_threshold
+from vsa_jax.runtime.cluster import is_leader
+from vsa_jax.runtime.console import log
+from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.files import (
     changed_settings,
     digest,
@@ -27,6 +29,7 @@ from vsa_jax.storage.files import (
     write_record,
 )
 from vsa_jax.storage.run import DEFAULT_RUN, Run
+from vsa_jax.tables.examples import Example
 
 TOKENS_AFTER_EXEMPLARS = 24
 TOKENS_WITHOUT = 64
@@ -37,17 +40,19 @@ class Options(ModelOptions):
     """Score a trained block, and test its gate on turns that it should leave alone."""
 
     run: str = DEFAULT_RUN
-    """A run folder, or `pretrained` for the packaged block."""
+    """A run folder, or a packaged block: `pretrained` or `pretrained-chat`."""
     data: str | None = None
-    """A file of problems, `paper`, `lengths` or `wording`. Default: the test split."""
+    """A file of problems, or a built-in set: `everyday`, `expressions`, `wording`, `paper` or
+    `lengths`. Default: the test split."""
     methods: str = "standard,ns,oracle"
     """Any of standard, ns, oracle, cot, lora, ns:VARIANT and lora:VARIANT."""
-    negatives: tuple[str, ...] = ("near_misses", "non_math")
-    """Files of prompts with no answers, or built-in sets. The bare flag gives none."""
+    negatives: tuple[str, ...] | None = None
+    """Files of prompts with no answers, or built-in sets. The bare flag gives none.
+    Default: the recipe's near misses, and `non_math`."""
     shots: Literal[0, 2] | None = None
-    """Worked examples before each question. Default: 2 for `paper`, 0 for `chat`."""
+    """Worked examples before each question. Default: 2 for `paper`, else 0."""
     threshold: float | None = None
-    """The similarity that opens the gate. Default: the recipe's."""
+    """The similarity that opens the gate. Default: the block's own."""
     limit: int | None = None
     """At most so many questions of each set, spread over its rules or kinds."""
     max_new_tokens: int | None = None
@@ -70,31 +75,33 @@ def benchmark(options: Options) -> None:
     run, methods = Run(options.run), parse_methods(options.methods)
     out = options.out or run.results_folder / "results.json"
     run.load_rules(options.trust_rules)
-    start_jax(options)
+    start_jax(options.device, options.distributed)
     writes_to_run = is_leader() and not run.is_packaged and out.resolve().is_relative_to(run.folder)
     with run.lock(shared=True) if writes_to_run else nullcontext():
         _benchmark(run, methods, out, options)
     if is_leader():
         terminal.show(read_record(out))
-    if run.settings.data.recipe == "paper":
-        log("The paper's last-token encoder limits `ns`. `extract.dump --recipe chat` lifts that.")
+    if caveat := recipe_of(run).caveat:
+        log(caveat)
 
 
 def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Options) -> None:
     exemplars = None if options.shots is None else options.shots > 0
     selection = options.limit, exemplars, options.seed
     problems = load_problems(run, options.data, *selection)
-    negatives = {Path(s).name: load_negatives(run, s, *selection) for s in options.negatives}
-    if len(negatives) < len(options.negatives):
+    recipe = recipe_of(run)
+    sources = (recipe.near_misses, "non_math") if options.negatives is None else options.negatives
+    negatives = {Path(s).name: load_negatives(run, s, *selection) for s in sources}
+    if len(negatives) < len(sources):
         raise UserError("--negatives: two sets have the same file name. Rename one.")
-    brief = run.recipe.exemplars and options.shots != 0
+    brief = recipe.exemplars and options.shots != 0
     max_new_tokens = options.max_new_tokens or (TOKENS_AFTER_EXEMPLARS if brief else TOKENS_WITHOUT)
     settings = {
         "methods": list(methods),
         "data": _digest(problems),
         "negatives": {name: _digest(examples) for name, examples in negatives.items()},
         "block": trained_digest(run, methods.values()),
-        "threshold": run.recipe.threshold if options.threshold is None else options.threshold,
+        "threshold": choose_threshold(run, options.threshold),
         "max_new_tokens": max_new_tokens,
         "dtype": options.dtype,
         "cot": [options.cot_limit, options.cot_tokens] if "cot" in methods else None,
@@ -102,8 +109,9 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
         return
-    with open_journal(out, [settings, options.batch_size, choose_dtype(options)]) as journal:
-        pipeline = Pipeline.load(run, options.threshold, options)
+    pipeline = Pipeline.load(run, None, options.threshold, options)
+    how = [settings, options.batch_size, pipeline.host.dtype, options.backend]
+    with open_journal(out, how) as journal:
         runner = Runner(pipeline, journal, options.batch_size, max_new_tokens)
         results, outcomes = _measure(run, runner, methods, problems, negatives, options)
         if is_leader():
@@ -147,11 +155,11 @@ def _measure(
     if "cot" in methods:
         solved |= runner.reason(spread(problems, options.cot_limit), options.cot_tokens)
     solved = {name: solved[name] for name in methods}
-    trained = runner.pipeline.reader.codebook.rules
+    trained = runner.pipeline.block.reader.codebook.rules
     results = {
         "model": run.settings.model.name,
         "recipe": run.settings.data.recipe,
-        "dtype": runner.pipeline.llama.dtype,
+        "dtype": runner.pipeline.host.dtype,
         "trained_rules": trained,
         "methods": {method: figures.by_rule(group) for method, group in solved.items()},
         "summary": {method: figures.summary(group, trained) for method, group in solved.items()},
@@ -179,7 +187,7 @@ def _reply_records(outcomes: Iterable[tuple[str, str, Outcome]]) -> Iterator[dic
             "reply": outcome.reply,
             "fired": outcome.fired,
             "loss": outcome.loss,
-            "trace": asdict(outcome.trace),
+            "trace": outcome.trace.to_json(),
         }
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from eval.outcome import Outcome, Stopwatch
-from vsa_jax.block.gate import SWITCHED_OFF
-from vsa_jax.llama import Continuation, prefill
-from vsa_jax.mesh import to_host
-from vsa_jax.pipeline import Pipeline
-from vsa_jax.problems.examples import Example, Message
+from vsa_jax.block.trace import SWITCHED_OFF
+from vsa_jax.generation.loop import Request
+from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.runtime.mesh import to_host
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.messages import Message
 
 MARKER = "Final Answer:"
 SYSTEM_PROMPT = Message(
@@ -37,33 +38,29 @@ def before_the_answer(reply: str) -> str:
 
 
 def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int) -> list[Outcome]:
-    llama, prompter, watch = pipeline.llama, pipeline.prompter, Stopwatch()
-    prompts = [prompter.prompt(example.messages).ids for example in examples]
+    host, prompter, watch = pipeline.host, pipeline.prompter, Stopwatch()
+    prompts = [prompter.prompt(example.messages) for example in examples]
+    # Reasoning runs over several lines, even where a line break would end a turn.
+    requests = [Request(prompt, max_new_tokens, prompter.stop_ids) for prompt in prompts]
     with watch.timing("replies"):
-        prefilled = prefill(llama, prompts)
-        replies = pipeline.reply(prefilled, {}, max_new_tokens, reasoning=True)
+        drafts = pipeline.reply(host.prefill([p.ids for p in prompts]), requests, {}, shrink=True)
 
-    texts = [prompter.text(ids) for ids in replies]
-    reasoned = [
-        (*prompt, *prompter.ids(before_the_answer(text)))
-        for prompt, text in zip(prompts, texts, strict=True)
-    ]
+    reasoned = [(*d.request.prompt.ids, *prompter.ids(before_the_answer(d.text))) for d in drafts]
     answers = [prompter.answer(e.solution).ids[:-1] for e in examples if e.solution is not None]
     losses: list[float] = []
     for start in range(0, len(examples), LOSS_BATCH):
         rows = slice(start, start + LOSS_BATCH)
-        forced = Continuation.create(llama, prefill(llama, reasoned[rows]), answers[rows])
-        losses += to_host(forced.judge(llama, {})[0]).tolist()
+        losses += to_host(host.prefill(reasoned[rows]).force(answers[rows]).judge({})[0]).tolist()
     return [
         Outcome(
             example,
             SWITCHED_OFF,
             fired=False,
-            reply=text,
-            cut_off=ids[-1] not in prompter.own_stop_ids,
+            reply=draft.text,
+            cut_off=not draft.stopped,
             loss=loss,
-            tokens=len(ids),
+            tokens=len(draft.ids),
             seconds=watch["replies"] / len(examples),
         )
-        for example, text, ids, loss in zip(examples, texts, replies, losses, strict=True)
+        for example, draft, loss in zip(examples, drafts, losses, strict=True)
     ]

@@ -6,9 +6,9 @@ from statistics import fmean, median
 from typing import Any, TypeVar
 
 from eval.outcome import Outcome
-from eval.scoring import extract_answer, is_exact, percent, wilson_interval
-from vsa_jax.problems.rules import RULES, Problem
-from vsa_jax.problems.wording import TRAINED
+from eval.scoring import extract_answer, is_close, is_exact, percent, wilson_interval
+from vsa_jax.recipes.wording.turns import TRAINED
+from vsa_jax.symbolic.rules import BUILT_IN_RULES
 
 Key = TypeVar("Key", str, int)
 Figures = dict[str, Any]
@@ -43,7 +43,9 @@ def _length(outcome: Outcome) -> int:
 def scores(outcomes: Sequence[Outcome]) -> Figures:
     exact = [_right(outcome) for outcome in outcomes]
     extracted = [extract_answer(outcome.reply or "") for outcome in outcomes]
-    lenient = [answer == o.example.solution for answer, o in zip(extracted, outcomes, strict=True)]
+    lenient = [
+        is_close(answer, o.example.solution) for answer, o in zip(extracted, outcomes, strict=True)
+    ]
     return {
         "n": len(outcomes),
         "score": percent(exact),
@@ -69,7 +71,7 @@ def cost(outcomes: Sequence[Outcome]) -> Figures:
 
 def by_rule(outcomes: Sequence[Outcome]) -> dict[str, Figures]:
     groups = _groups(outcomes, lambda outcome: outcome.example.rule)
-    return {rule: scores(groups[rule]) for rule in (*RULES, *groups) if rule in groups}
+    return {rule: scores(groups[rule]) for rule in (*BUILT_IN_RULES, *groups) if rule in groups}
 
 
 def summary(outcomes: Sequence[Outcome], trained_rules: Collection[str]) -> Figures:
@@ -102,14 +104,11 @@ def _fires(outcomes: Sequence[Outcome]) -> Figures:
 
 def _would_be_right(outcomes: Sequence[Outcome], threshold: float) -> list[bool]:
     """For each turn that would fire at this threshold, whether its solution is right."""
-    verdicts = []
-    for outcome in outcomes:
-        trace = outcome.trace
-        if trace.rule and trace.operands and (trace.confidence or 0) > threshold:
-            solution = Problem(trace.rule, *trace.operands).solution
-            if solution is not None:
-                verdicts.append(solution == outcome.example.solution)
-    return verdicts
+    return [
+        is_exact(outcome.candidate, outcome.example.solution)
+        for outcome in outcomes
+        if outcome.candidate and (outcome.trace.confidence or 0) > threshold
+    ]
 
 
 def gate(problems: Sequence[Outcome], negatives: Mapping[str, Sequence[Outcome]]) -> Figures:

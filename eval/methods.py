@@ -4,28 +4,31 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import jax
-
 from eval import chain_of_thought
+from eval.figures import CURVE_THRESHOLDS
 from eval.journal import Journal
 from eval.outcome import Outcome, Stopwatch
-from vsa_jax.block.gate import Trace
-from vsa_jax.block.stored import load_writer
+from train.adapters import Lora, load_lora
+from vsa_jax.block.core import Block
+from vsa_jax.block.states import Edit
+from vsa_jax.block.trace import Trace
 from vsa_jax.block.writer import Writer
-from vsa_jax.console import track
 from vsa_jax.errors import UserError
-from vsa_jax.hardware import release_freed_memory
-from vsa_jax.llama import Continuation
-from vsa_jax.lora import Lora, load_lora
-from vsa_jax.mesh import to_host
-from vsa_jax.pipeline import Pipeline, plan
-from vsa_jax.problems.examples import Example
+from vsa_jax.generation.loop import Draft
+from vsa_jax.generation.pipeline import Pipeline, plan
+from vsa_jax.hosts.host import Prefill
+from vsa_jax.recipes.stored import load_writer
+from vsa_jax.runtime.console import track
+from vsa_jax.runtime.hardware import release_freed_memory
+from vsa_jax.runtime.mesh import to_host
 from vsa_jax.storage.files import digest, read_record
 from vsa_jax.storage.run import DEFAULT_VARIANT, RECORD, Run
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.prompts import Prompt
 
 Part = Writer | Lora | None
 ByMethod = dict[str, list[Outcome]]
@@ -60,7 +63,7 @@ def parse_methods(text: str) -> dict[str, Method]:
 
 
 def trained_digest(run: Run, methods: Iterable[Method]) -> str:
-    """It changes when anything that these methods use is trained again."""
+    """A hash of the records of all that these methods use, which retraining changes."""
     checkpoints = [run.require(run.encoder, "train.encoder"), *(m.checkpoint(run) for m in methods)]
     return digest([read_record(path / RECORD) for path in checkpoints if path])
 
@@ -90,15 +93,16 @@ class Runner:
         """Read each near miss, and generate a reply only where the gate opens."""
         read = self._each_batch(f"Testing the gate on {name}", examples, self._inspect)["gate"]
         fired = [outcome.example for outcome in read if outcome.fired]
-        traces = {outcome.example: outcome.trace for outcome in read}
-        answer = partial(self._answer_fires, writer, traces)
+        answer = partial(self._answer_fires, writer, {o.example: o for o in read})
         answered = iter(self._each_batch(f"Answering its fires on {name}", fired, answer)["gate"])
         return [next(answered) if outcome.fired else outcome for outcome in read]
 
     def _require_room(self, examples: Sequence[Example], max_new_tokens: int) -> None:
-        pipeline = self.pipeline
-        prompts = [pipeline.prompter.prompt(example.messages) for example in examples]
-        pipeline.require_room(prompts, [example.question for example in examples], max_new_tokens)
+        for example, prompt in zip(examples, self._prompts(examples), strict=True):
+            self.pipeline.require_room(prompt, example.question, max_new_tokens)
+
+    def _prompts(self, examples: Sequence[Example]) -> list[Prompt]:
+        return [self.pipeline.prompter.prompt(example.messages) for example in examples]
 
     def _each_batch(
         self, task: str, examples: Sequence[Example], work: Callable[[list[Example]], ByMethod]
@@ -106,8 +110,7 @@ class Runner:
         def recorded(batch: list[Example]) -> dict[str, list[dict[str, Any]]]:
             return {name: [o.to_json() for o in group] for name, group in work(batch).items()}
 
-        prompts = [self.pipeline.prompter.prompt(example.messages) for example in examples]
-        batches = plan(prompts, self.batch_size)
+        batches = plan(self._prompts(examples), self.batch_size)
         found: dict[str, dict[int, Outcome]] = defaultdict(dict)
         for index, rows in enumerate(track(batches, task, len(batches))):
             release_freed_memory()
@@ -120,68 +123,83 @@ class Runner:
         return defaultdict(list, ordered)
 
     def _solve(self, parts: Mapping[str, Part], batch: list[Example]) -> ByMethod:
-        base, prompter, watch = self.pipeline, self.pipeline.prompter, Stopwatch()
-        prompts = [prompter.prompt(example.messages) for example in batch]
-        answers = [prompter.answer(e.solution).ids[:-1] for e in batch if e.solution is not None]
+        base, prompts, watch = self.pipeline, self._prompts(batch), Stopwatch()
+        solutions = [example.solution for example in batch]
+        answers = [base.prompter.answer(s).ids[:-1] for s in solutions if s is not None]
         with watch.timing("prefill"):
             shared = base.prefill(prompts)
-            jax.block_until_ready(shared.cache)
+            shared.wait()
         with watch.timing("read"):
             traces = base.read(prompts, shared)
+        candidates = self._eager.observe(base.views(prompts, shared))
         layers = [n for part in parts.values() for n in _edited_layers(part)]
-        shared_forced = Continuation.create(base.llama, shared, answers, min(layers, default=0))
-        jax.block_until_ready(shared_forced.states)
+        # Made when first needed, which is outside every timing.
+        shared_forced = cache(partial(shared.force, answers, min(layers, default=0)))
 
         outcomes = {}
         for method, part in parts.items():
-            solutions = [self._solution(method, *pair) for pair in zip(batch, traces, strict=True)]
-            pipeline, prefilled, forced = base, shared, shared_forced
-            edit = base.edit(part, solutions) if isinstance(part, Writer) else {}
+            due = [self._solution(method, *pair) for pair in zip(batch, traces, strict=True)]
+            prefill, edit = shared, self._edit(part, due)
             with watch.timing("own"):
-                if isinstance(part, Lora):
-                    pipeline, edit = replace(base, llama=part.adapt(base.llama)), part.edit()
-                    prefilled = pipeline.prefill(prompts) if part.adapters else shared
-                replies = pipeline.reply(prefilled, edit, self.max_new_tokens)
-            seconds = watch["own"] + watch["read"] * method.startswith("ns")
-            if prefilled is shared:
-                seconds += watch["prefill"]
-            else:
-                forced = Continuation.create(pipeline.llama, prefilled, answers)
-            losses = to_host(forced.judge(pipeline.llama, edit)[0])
+                if isinstance(part, Lora) and part.adapters:
+                    prefill = part.adapt(base.host).prefill([prompt.ids for prompt in prompts])
+                drafts = self._reply(prompts, prefill, edit)
+            seconds = watch["own"] + (watch["read"] if method.startswith("ns") else 0)
+            seconds += watch["prefill"] if prefill is shared else 0
+            forced = shared_forced() if prefill is shared else prefill.force(answers)
+            losses = to_host(forced.judge(edit)[0])
             outcomes[method] = [
                 Outcome(
                     batch[n],
                     traces[n],
-                    fired=solutions[n] is not None,
-                    reply=prompter.text(ids),
-                    cut_off=ids[-1] not in prompter.stop_ids,
+                    fired=due[n] is not None,
+                    reply=draft.text,
+                    cut_off=not draft.stopped,
                     loss=float(losses[n]),
-                    first_token_right=ids[0] == answers[n][0],
-                    tokens=len(ids),
+                    first_token_right=draft.ids[0] == answers[n][0],
+                    tokens=len(draft.ids),
                     seconds=seconds / len(batch),
+                    candidate=candidates[n].answer,
                 )
-                for n, ids in enumerate(replies)
+                for n, draft in enumerate(drafts)
             ]
         return outcomes
 
+    @property
+    def _eager(self) -> Block:
+        """The block with its gate at the lowest threshold of the curve."""
+        return replace(self.pipeline.block, threshold=min(CURVE_THRESHOLDS))
+
+    def _edit(self, part: Part, due: Sequence[int | str | None]) -> Edit:
+        if isinstance(part, Writer):
+            return replace(self.pipeline, block=replace(self.pipeline.block, writer=part)).edit(due)
+        return part.edit() if part else {}
+
+    def _reply(self, prompts: Sequence[Prompt], prefill: Prefill, edit: Edit) -> list[Draft]:
+        requests = [self.pipeline.request(prompt, self.max_new_tokens) for prompt in prompts]
+        return self.pipeline.reply(prefill, requests, edit)
+
     def _inspect(self, batch: list[Example]) -> ByMethod:
-        prompts = [self.pipeline.prompter.prompt(example.messages) for example in batch]
-        pairs = zip(batch, self.pipeline.inspect(prompts), strict=True)
-        return {"gate": [Outcome(example, trace, trace.fired, None) for example, trace in pairs]}
+        views = self.pipeline.inspect(self._prompts(batch))
+        found = zip(
+            batch, self.pipeline.block.observe(views), self._eager.observe(views), strict=True
+        )
+        return {"gate": [Outcome(e, t, t.fired, None, candidate=c.answer) for e, t, c in found]}
 
     def _answer_fires(
-        self, writer: Writer, traces: Mapping[Example, Trace], batch: list[Example]
+        self, writer: Writer, read: Mapping[Example, Outcome], batch: list[Example]
     ) -> ByMethod:
-        pipeline, prompter = self.pipeline, self.pipeline.prompter
-        edit = pipeline.edit(writer, [traces[example].solution for example in batch])
-        prefilled = pipeline.prefill([prompter.prompt(example.messages) for example in batch])
-        pairs = zip(batch, pipeline.reply(prefilled, edit, self.max_new_tokens), strict=True)
-        return {"gate": [Outcome(e, traces[e], True, prompter.text(ids)) for e, ids in pairs]}
+        prompts, edit = (
+            self._prompts(batch),
+            self._edit(writer, [read[e].trace.answer for e in batch]),
+        )
+        pairs = zip(batch, self._reply(prompts, self.pipeline.prefill(prompts), edit), strict=True)
+        return {"gate": [replace(read[example], reply=draft.text) for example, draft in pairs]}
 
-    def _solution(self, method: str, example: Example, trace: Trace) -> int | None:
+    def _solution(self, method: str, example: Example, trace: Trace) -> int | str | None:
         if method.startswith("ns"):
-            return trace.solution
-        known = not example.problem or example.rule in self.pipeline.reader.codebook.rules
+            return trace.answer
+        known = not example.problem or example.rule in self.pipeline.block.reader.codebook.rules
         return example.solution if method.startswith("oracle") and known else None
 
 

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from vsa_jax.block.gate import Trace
-from vsa_jax.problems.examples import Example
+from vsa_jax.block.trace import Trace
+from vsa_jax.tables.examples import Example
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,13 @@ class Outcome:
     tokens: int = 0
     seconds: float = 0.0
     """Its share of its batch's time, from the prompt to the reply's end."""
+    candidate: str | None = None
+    """What the block would write at the lowest threshold of the gate's curve."""
 
     def to_json(self) -> dict[str, Any]:
-        """Without the example, which whoever asked already has."""
+        """The example is left out, as the caller has it."""
         fields = {name: value for name, value in vars(self).items() if name != "example"}
-        return fields | {"trace": asdict(self.trace)}
+        return fields | {"trace": self.trace.to_json()}
 
     @classmethod
     def from_json(cls, example: Example, record: dict[str, Any]) -> "Outcome":

@@ -7,8 +7,9 @@ import tyro
 from matplotlib.figure import Figure
 
 from eval.figures import quoted
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.files import read_record
 
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.paper_data import with_exemplars
-from vsa_jax.problems.splits import build_splits
-from vsa_jax.problems.tables import read_negatives, read_problems
-from vsa_jax.recipes import RECIPES, RecipeName
+from eval.expressions import draw_expressions
+from vsa_jax.recipes import RECIPES, recipe_of
+from vsa_jax.recipes.paper.examples import with_exemplars
+from vsa_jax.recipes.splits import build_splits
 from vsa_jax.storage.run import Run
+from vsa_jax.tables.examples import Example
+from vsa_jax.tables.problems import read_negatives, read_problems
 
 BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "sets").glob("*.jsonl")}
-DRAWN: dict[str, RecipeName] = {"paper": "paper", "lengths": "chat"}
+DRAWN = {"paper": "paper", "lengths": "chat"}
 
 
 def load_problems(
@@ -27,7 +28,9 @@ def load_problems(
         examples = spread(run.examples("test"), limit)
     else:
         examples = spread(build_splits(run.settings.data, test_only=True)["test"], limit)
-    return examples if exemplars is None else _in_context(run, examples, exemplars, seed)
+    if exemplars is None:
+        return examples
+    return _in_context(run, [replace(e, context=()) for e in examples], exemplars, seed)
 
 
 def load_negatives(
@@ -39,13 +42,12 @@ def load_negatives(
 
 def _read(run: Run, source: str) -> list[Example]:
     """`paper` and `lengths` are the two recipes' test problems, in each rule's plain wording."""
+    if source == "expressions":
+        return draw_expressions(run.settings.data.seed)
     if source not in DRAWN:
         path = BUILT_IN.get(source, Path(source))
         return read_problems(path, run.settings.data.own_rules, answers_suffice=True)
-    recipe = DRAWN[source]
-    settings = replace(
-        run.settings.data, recipe=recipe, test_size=RECIPES[recipe].test_size, own_rules=()
-    )
+    settings = RECIPES[DRAWN[source]].data_settings(run.settings.data.seed)
     problems = (example.problem for example in build_splits(settings, test_only=True)["test"])
     return [Example(problem.question, problem) for problem in problems if problem]
 
@@ -53,10 +55,10 @@ def _read(run: Run, source: str) -> list[Example]:
 def _in_context(
     run: Run, examples: Sequence[Example], exemplars: bool | None, seed: int
 ) -> list[Example]:
-    if run.recipe.exemplars if exemplars is None else exemplars:
+    if recipe_of(run).exemplars if exemplars is None else exemplars:
         pool = run.settings.data.held_out_pool(len(examples))
         return with_exemplars(examples, pool, Random(f"{seed}/benchmark"))
-    return [replace(example, context=()) for example in examples]
+    return list(examples)
 
 
 def spread(examples: Sequence[Example], limit: int | None) -> list[Example]:

@@ -11,8 +11,9 @@ import jinja2
 from eval.reporting import insides, scores
 from eval.reporting.evidence import Evidence
 from eval.reporting.section import Section
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.files import staged
 from vsa_jax.storage.run import DEFAULT_RUN, Run
 
@@ -58,7 +59,7 @@ def report(options: Options) -> None:
         raise UserError(f"--out names a folder, for {PAGE} and its figures. Try {folder.parent}.")
     headline = scores.headline(runs)
     chapters = [
-        Chapter(evidence.run, f"run-{n}-" * (len(runs) > 1), sections_of(evidence))
+        Chapter(evidence.run, f"run-{n}-" if len(runs) > 1 else "", sections_of(evidence))
         for n, evidence in enumerate(runs, start=1)
     ]
     figures = {headline.name: headline.figure}

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 
 NUMBER = r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
 MODULUS = re.compile(r"\(\s*mod(?:ulo)?\s+\d+\s*\)|\\pmod\s*\{\d+\}")
@@ -16,25 +17,45 @@ ANSWER_PATTERNS = tuple(
         rf"({NUMBER})",
     )
 )
+BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+# LaTeX's and typography's ways to write a number, and the plain way.
+SPELLINGS = {
+    r"\N{MINUS SIGN}": "-",
+    r"(?<=\d)(?:\{,\}|\\,|,\\!)(?=\d{3})": ",",
+    r"\\(?:text|mathrm|mathbf|textbf)\{([^{}]*)\}": r"\1",
+    r"\\?[$€£](?=[-\d])": "",
+}
 Z_95 = 1.959964
 
 
-def is_exact(reply: str, solution: int | None) -> bool:
-    return solution is not None and reply.strip() == str(solution)
+def is_exact(reply: str, solution: int | str | None) -> bool:
+    """Whether the reply is a bare number of that value. Trailing zeros do not count."""
+    is_bare = BARE_NUMBER.fullmatch(reply.strip()) is not None
+    return solution is not None and is_bare and Fraction(reply) == Fraction(solution)
 
 
-def extract_answer(reply: str) -> int | None:
-    """The integer that a reply gives as its answer, if it gives one.
+def extract_answer(reply: str) -> str | None:
+    """The number that a reply gives as its answer, if it gives one.
 
     >>> extract_answer("932 * 152 is **664** (mod 1000).")
-    664
+    '664'
     """
-    text = MODULUS.sub("", reply.replace("\N{MINUS SIGN}", "-"))
+    text = MODULUS.sub("", reply)
+    for spelling, plain in SPELLINGS.items():
+        text = re.sub(spelling, plain, text)
     for pattern in ANSWER_PATTERNS:
         if matches := pattern.findall(text):
-            whole, _, fraction = matches[-1].replace(",", "").partition(".")
-            return None if fraction.strip("0") else int(whole)
+            return matches[-1].replace(",", "")
     return None
+
+
+def is_close(answer: str | None, solution: int | str | None) -> bool:
+    """For baselines: a decimal is also right if it is rounded otherwise, to two places or more."""
+    if answer is None or solution is None:
+        return False
+    places = min(len(str(number).partition(".")[2]) for number in (answer, solution))
+    slack = Fraction(1, 2 * 10**places) if places >= 2 else 0
+    return abs(Fraction(answer) - Fraction(solution)) <= slack
 
 
 def percent(outcomes: Sequence[bool]) -> float:

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from eval.figures import Figures, quoted
-from vsa_jax.problems.examples import NO_RULE
+from vsa_jax.tables.examples import NO_RULE
 
 
 def show(results: Figures) -> None:

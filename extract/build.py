@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from extract.parts import Part, Split, join_parts, plan_parts
-from extract.settings import comparable, fits
+from extract.settings import comparable, differences
 from extract.shards import Shard
-from vsa_jax.console import log, track
 from vsa_jax.errors import UserError
-from vsa_jax.hardware import Device, Dtype
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.tables import write_problems
+from vsa_jax.hosts.files import ModelFiles
+from vsa_jax.recipes import RECIPES
+from vsa_jax.runtime.console import log, track
+from vsa_jax.runtime.hardware import Device, Dtype
 from vsa_jax.storage.cache import STATES_FILE
 from vsa_jax.storage.consent import trust
 from vsa_jax.storage.files import (
-    changed_settings,
     discard,
     partial_path,
     remove,
@@ -26,9 +25,11 @@ from vsa_jax.storage.files import (
     write_json_lines,
 )
 from vsa_jax.storage.lock import locked
-from vsa_jax.storage.model_files import ModelFiles
 from vsa_jax.storage.progress import save_progress
-from vsa_jax.storage.run import Run, RunSettings
+from vsa_jax.storage.run import Run
+from vsa_jax.storage.settings import RunSettings
+from vsa_jax.tables.examples import Example
+from vsa_jax.tables.problems import write_problems
 
 STAGE = "extract"
 TEXT_BYTES_PER_EXAMPLE = 600
@@ -47,8 +48,9 @@ class Build:
         """Compute the shard's missing parts. Returns whether the cache is now whole."""
         manifest_at_start = self._manifest_stamp()
         from extract import states  # torch takes seconds to import
+        from vsa_jax.hosts.torch.model import choose_hardware
 
-        place, precision = states.choose_hardware(device, dtype, shard.gpu)
+        place, precision = choose_hardware(device, dtype, shard.gpu)
         folder = self.run.unfinished(STAGE, [comparable(self.settings), precision, batch_size])
         splits = [
             Split.create(name, self.examples[name], self.files, self.settings)
@@ -67,7 +69,7 @@ class Build:
             if len(missing) < len(own):
                 log(f"Resuming after {len(own) - len(missing)} of {len(own)} parts.")
             if missing:
-                model = states.load_model(self.files, place, precision)
+                model = states.load_extractor(self.files, place, precision)
                 for part in track(missing, "Extracting", len(missing)):
                     save_progress(part.path, states.part_states(model, part, self.settings))
                 del model
@@ -86,11 +88,11 @@ class Build:
         return locked(self.run.folder / ".join.lock", self.run.name, wait=True)
 
     def _manifest_stamp(self) -> int | None:
-        """It changes when another shard joins the parts."""
+        """When run.json was written, which shows whether another shard has finished the cache."""
         return self.run.manifest.stat().st_mtime_ns if self.run.manifest.exists() else None
 
     def _require_same_cache(self) -> bool:
-        if changed_settings(comparable(Run(self.run.folder).settings), comparable(self.settings)):
+        if differences(Run(self.run.folder).settings, self.settings):
             raise UserError(
                 f"Another process has just filled {self.run.name}, with other settings."
             )
@@ -137,7 +139,7 @@ class Build:
     def _write_examples(self, folder: Path) -> None:
         for split, examples in self.examples.items():
             write_json_lines(folder / f"{split}.jsonl", (e.to_json() for e in examples))
-            problems = [example for example in examples if fits(example, self.settings.data)]
+            problems = [*filter(RECIPES[self.settings.data.recipe].holds, examples)]
             write_problems(folder / f"{split}.csv", problems)
 
 

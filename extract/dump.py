@@ -1,17 +1,19 @@
 """`python -m extract.dump`: draw the problems, and cache the model's states on them."""
 
 from extract.build import Build
-from extract.settings import Options, comparable, data_settings, own_examples, run_settings
+from extract.settings import Options, data_settings, differences, own_examples, run_settings
 from extract.shards import Shard
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.problems.own_rules import load_rules
-from vsa_jax.problems.rows import read_bytes
-from vsa_jax.problems.splits import build_splits
+from vsa_jax.hosts.files import find_model
+from vsa_jax.recipes import RECIPES
+from vsa_jax.recipes.splits import build_splits
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.cache import STATES_FILE
-from vsa_jax.storage.files import changed_settings
-from vsa_jax.storage.model_files import find_model
-from vsa_jax.storage.run import Run, RunSettings
+from vsa_jax.storage.run import Run
+from vsa_jax.storage.settings import RunSettings
+from vsa_jax.symbolic.own_rules import load_rules
+from vsa_jax.tables.rows import read_bytes
 
 
 def dump(options: Options) -> None:
@@ -32,12 +34,12 @@ def dump(options: Options) -> None:
             if not build.extract(shard, options.batch_size, options.device, options.dtype):
                 return
     log(f"Next: {run.command('train.encoder')}")
-    if data.recipe == "paper":
-        log("For free wording and 12-digit operands, use --recipe chat (see docs/chat.md).")
+    if caveat := RECIPES[data.recipe].caveat:
+        log(caveat)
 
 
 def _require_own_folder(run: Run, rules_code: bytes | None) -> None:
-    """Extraction replaces these, so they must not be someone else's."""
+    """Refuse a folder that is no run, but holds something that extraction would replace."""
     if run.manifest.exists() or (run.cache / STATES_FILE).exists():
         return
     replaced = [run.encoder, run.decoders, run.loras, run.cache]
@@ -50,7 +52,7 @@ def _require_own_folder(run: Run, rules_code: bytes | None) -> None:
 def _is_finished(run: Run, settings: RunSettings) -> bool:
     if not run.manifest.exists():
         return False
-    if changed := changed_settings(comparable(run.settings), comparable(settings)):
+    if changed := differences(run.settings, settings):
         raise UserError(
             f"{run.name} was extracted with another {', '.join(changed)}. "
             "Choose another --run, or pass --overwrite to replace it."

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Int
 
-from vsa_jax.console import track
 from vsa_jax.errors import UserError
-from vsa_jax.packing import Tokens, plan_batches
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.token_labels import token_labels
+from vsa_jax.hosts.files import ModelFiles
+from vsa_jax.recipes import RECIPES
+from vsa_jax.runtime.console import track
 from vsa_jax.storage.cache import SplitWriter, create_cache
-from vsa_jax.storage.model_files import ModelFiles
 from vsa_jax.storage.progress import load_progress
-from vsa_jax.storage.run import RunSettings
+from vsa_jax.storage.settings import RunSettings
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.packing import Tokens, plan_batches
 
 SLOTS_PER_ROW = 32
 BATCHES_PER_PART = 8
@@ -38,6 +38,7 @@ class Split:
         cls, name: str, examples: Sequence[Example], files: ModelFiles, settings: RunSettings
     ) -> "Split":
         split, limit = cls(name, examples, [], [], []), files.config.max_position_embeddings
+        recipe = RECIPES[settings.data.recipe]
         for example in track(examples, f"Tokenizing {name}", len(examples)):
             prompt = files.prompter.prompt(example.messages)
             if len(prompt.ids) > limit:
@@ -45,10 +46,11 @@ class Split:
                     f"The prompt for {example.question[:60]!r} has {len(prompt.ids)} tokens, "
                     f"and the model holds {limit}."
                 )
-            split.prompts.append(prompt.ids)
-            split.turn_starts.append(prompt.turn_start)
+            window = recipe.window(prompt)
+            split.prompts.append(prompt.ids[: window.stop])
+            split.turn_starts.append(window.start)
             if settings.token_layers:
-                split.labels.append(token_labels(example, prompt))
+                split.labels.append(recipe.token_labels(example, prompt, files.prompter))
         return split
 
 

@@ -7,18 +7,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from vsa_jax.console import log
+from vsa_jax.cli.layers import parse_layers
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.hardware import Device, Dtype
-from vsa_jax.layers import parse_layers
-from vsa_jax.problems.chat_data import with_spans
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.own_rules import OwnRule
-from vsa_jax.problems.splits import DEFAULT_EXEMPLAR_POOL, DataSettings
-from vsa_jax.problems.tables import read_placed_problems
-from vsa_jax.recipes import RECIPES, RecipeName, default_layer
-from vsa_jax.storage.model_files import DEFAULT_MODEL, ModelFiles
-from vsa_jax.storage.run import DEFAULT_RUN, RunSettings, content_digest
+from vsa_jax.hosts.files import DEFAULT_MODEL, ModelFiles
+from vsa_jax.recipes import RECIPES, choose_recipe
+from vsa_jax.recipes.recipe import Recipe
+from vsa_jax.runtime.console import log
+from vsa_jax.runtime.hardware import Device, Dtype
+from vsa_jax.storage.files import changed_settings
+from vsa_jax.storage.run import DEFAULT_RUN, content_digest
+from vsa_jax.storage.settings import DEFAULT_EXEMPLAR_POOL, DataSettings, RunSettings
+from vsa_jax.symbolic.own_rules import OwnRule
+from vsa_jax.tables.examples import Example
+from vsa_jax.tables.problems import read_placed_problems
 
 # Well below the number of distinct three-digit problems, so that drawing always ends.
 MAX_PROBLEMS_PER_RULE = 250_000
@@ -26,18 +27,19 @@ MAX_PROBLEMS_PER_RULE = 250_000
 
 @dataclass(frozen=True)
 class Options:
-    """Draw the problems, and cache a LLaMA's hidden states on them."""
+    """Draw the problems, and cache a model's hidden states on them."""
 
     run: str = DEFAULT_RUN
     """The run folder."""
     model: str = DEFAULT_MODEL
     """A hub id or a folder."""
-    recipe: RecipeName | None = None
-    """`paper` (default) follows the paper; `chat` (default with --rules) reads free wording."""
+    recipe: str | None = None
+    """`paper` (default) follows the paper; `chat` (default with --rules) reads two integers in
+    free wording; `reason` reads whole expressions, as the packaged block does."""
     layers: str | None = None
-    """Where to cache the last token: 17, 0-31 or 4,8,16-20. Default: every layer."""
+    """Where to cache the last token: 17, 0-31 or 4,8,16-20. Default: the recipe's."""
     token_layers: str | None = None
-    """Where `chat` caches every token of the question. Default: 17/32 of the depth."""
+    """Where to cache every token of the question, if the recipe reads them all."""
     train_size: int | None = None
     """Default: the recipe's, as for the other two sizes."""
     validation_size: int | None = None
@@ -70,11 +72,12 @@ def _names(text: str, known: tuple[str, ...], flag: str) -> tuple[str, ...]:
 
 
 def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSettings:
-    name = options.recipe or ("chat" if own_rules else "paper")
-    recipe, own_names = RECIPES[name], tuple(rule.name for rule in own_rules)
-    for rule in own_rules if name == "paper" else ():
-        if not all(0 <= low <= high < 10**recipe.places for low, high in rule.ranges):
-            raise UserError(f"`paper` takes operands of 0 to 999. For {rule.name}, use `chat`.")
+    recipe = choose_recipe(options.recipe, bool(own_rules))
+    own_names = tuple(rule.name for rule in own_rules)
+    train_size, validation_size, test_size = recipe.sizes
+    for rule in own_rules:
+        if not all(bound in recipe.operands for bounds in rule.ranges for bound in bounds):
+            raise UserError(f"{rule.name}: {_operand_limit(recipe)}")
     require_positive(
         train_size=options.train_size,
         validation_size=options.validation_size,
@@ -86,13 +89,14 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
     if options.hold_out is not None:
         hold_out = _names(options.hold_out, (*recipe.rules, *own_names), "--hold-out")
     data = DataSettings(
-        name,
-        options.train_size or recipe.train_size,
-        options.validation_size or recipe.validation_size,
-        options.test_size or recipe.test_size,
+        recipe.name,
+        options.train_size or train_size,
+        options.validation_size or validation_size,
+        options.test_size or test_size,
         options.exemplar_pool,
         hold_out,
         options.seed,
+        recipe.rules,
         own_names,
     )
     if not data.trained_rules:
@@ -103,25 +107,21 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
     return data
 
 
-def fits(example: Example, data: DataSettings) -> bool:
-    """Whether it is a problem whose operands the recipe can hold."""
-    recipe, problem = RECIPES[data.recipe], example.problem
-    lowest = 1 - 10**recipe.places if recipe.reads_turn else 0
-    return bool(problem and all(lowest <= n < 10**recipe.places for n in (problem.x, problem.y)))
+def _operand_limit(recipe: Recipe) -> str:
+    lowest, highest = recipe.operands[0], recipe.operands[-1]
+    return f"an operand is out of range: `{recipe.name}` takes {lowest:,} to {highest:,}."
 
 
 def own_examples(path: Path, data: DataSettings) -> list[Example]:
+    recipe = RECIPES[data.recipe]
     rows, examples = read_placed_problems(path, data.own_rules), []
     for place, example in rows:
         if example.rule not in data.trained_rules:
             continue
-        if not fits(example, data):
-            raise UserError(
-                f"{place}: an operand is out of range. `paper` takes 0 to 999, "
-                "and `chat` up to 12 digits."
-            )
+        if not recipe.holds(example):
+            raise UserError(f"{place}: {_operand_limit(recipe)}")
         try:
-            examples.append(with_spans(example) if RECIPES[data.recipe].reads_turn else example)
+            examples.append(recipe.label(example))
         except UserError as error:
             raise UserError(f"{place}: {error}") from error
     if not examples:
@@ -138,18 +138,17 @@ def run_settings(
     own: Sequence[Example] | None,
 ) -> RunSettings:
     depth = files.config.num_hidden_layers
-    layers = parse_layers(options.layers or f"0-{depth - 1}", depth, "--layers")
-    token_layers: tuple[int, ...] = ()
-    if RECIPES[data.recipe].reads_turn:
-        text = options.token_layers or str(default_layer(depth))
-        token_layers = parse_layers(text, depth, "--token-layers")
-    elif options.token_layers:
-        raise UserError("--token-layers needs --recipe chat: `paper` reads the last token alone.")
+    layers, token_layers = RECIPES[data.recipe].cached_layers(
+        depth,
+        parse_layers(options.layers, depth, "--layers") if options.layers else None,
+        parse_layers(options.token_layers, depth, "--token-layers")
+        if options.token_layers
+        else None,
+    )
     return RunSettings(
         files.identity,
         data,
-        # The decoder is fitted to the states of the layer that it writes.
-        tuple(sorted({*layers, *token_layers, default_layer(depth)})),
+        tuple(sorted({*layers, *token_layers})),
         token_layers,
         _data_digest(options.data, own) if options.data and own else None,
         shlex.join(["python", "-m", "extract.dump", *sys.argv[1:]]),
@@ -158,7 +157,7 @@ def run_settings(
 
 
 def _data_digest(path: Path, examples: Sequence[Example]) -> str:
-    """A pipe cannot be read twice."""
+    """Of the file's bytes, or of its rows if it is a pipe, which cannot be read twice."""
     return content_digest(path.read_bytes() if path.is_file() else repr(examples).encode())
 
 
@@ -170,3 +169,10 @@ def comparable(settings: RunSettings) -> dict[str, Any]:
         "data": settings.data_digest,
         "rules": settings.rules_digest,
     }
+
+
+def differences(stored: RunSettings, wanted: RunSettings) -> list[str]:
+    """The settings in which two extractions differ. A stored run keeps its own list of rules."""
+    changed = changed_settings(comparable(stored), comparable(wanted))
+    other_model = ["model"] if stored.model.differences(wanted.model.fingerprints) else []
+    return [name for name in changed if name not in ("model", "built_in_rules")] + other_model

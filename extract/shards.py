@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from vsa_jax.console import log
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.lock import locked
 
 

@@ -1,76 +1,55 @@
-"""Hidden states from transformers' torch LLaMA."""
+"""Hidden states from a transformers model in torch."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
 from jaxtyping import Float
-from transformers import LlamaModel
+from transformers import PreTrainedModel
 
-from extract.attention import PACKED_ATTENTION, visible_blocks
+from extract.attention import PACKED_ATTENTION, packed_as
 from extract.parts import Part
-from vsa_jax import hardware
-from vsa_jax.console import log
 from vsa_jax.errors import UserError
-from vsa_jax.packing import Pack, pack
+from vsa_jax.hosts.files import ModelFiles
+from vsa_jax.hosts.torch.model import States, layer_inputs, load_model, rope_frequencies, to_numpy
 from vsa_jax.storage.cache import as_stored
-from vsa_jax.storage.model_files import ModelFiles
-from vsa_jax.storage.run import RunSettings
+from vsa_jax.storage.settings import RunSettings
+from vsa_jax.text.packing import Pack, pack
 
 # oneDNN builds a kernel for every shape it meets.
 PACK_MULTIPLE = 64
 
 
-def choose_hardware(device: hardware.Device, dtype: hardware.Dtype, gpu: int) -> tuple[str, str]:
-    """torch's names for the device and the dtype."""
-    on_gpu = device != "cpu" and torch.cuda.is_available()
-    if device == "cuda" and not on_gpu:
-        raise UserError(f"--device cuda: torch finds no GPU. {hardware.CUDA_FIX}")
-    if device == "auto" and not on_gpu:
-        hardware.warn_if_gpu_is_idle("torch")
-    if dtype == "auto":
-        native = torch.cuda.is_bf16_supported(False) if on_gpu else hardware.cpu_has_bfloat16()
-        dtype = "bfloat16" if native else "float32"
-    return f"cuda:{gpu % torch.cuda.device_count()}" if on_gpu else "cpu", dtype
-
-
-def load_model(files: ModelFiles, device: str, dtype: str) -> LlamaModel:
-    log(f"Running {files.name} in torch on {device}, in {dtype}.")
-    model = LlamaModel.from_pretrained(
-        files.folder,
-        config=files.config,
-        dtype=dtype,
-        attn_implementation=PACKED_ATTENTION,
-        use_safetensors=True,
-    )
-    return model.to(device).eval()
+def load_extractor(files: ModelFiles, device: str, dtype: str) -> PreTrainedModel:
+    model = load_model(files, device, dtype, PACKED_ATTENTION)
+    if not model.is_backend_compatible():
+        raise UserError(
+            f"{files.name} has an attention of its own, which cannot run packed prompts."
+        )
+    return model
 
 
 @torch.inference_mode()
 def layer_states(
-    model: LlamaModel, packed: Pack, wanted: Mapping[int, Sequence[int]]
+    model: PreTrainedModel, packed: Pack, wanted: Mapping[int, Sequence[int]]
 ) -> dict[int, Float[np.ndarray, "slot width"]]:
-    """By block, its input at the wanted slots. No block above them is run."""
+    """By layer, its input at the wanted slots. No layer above them is run."""
 
     def on_device(array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(model.device)
 
-    states = model.embed_tokens(on_device(packed.tokens)[None])
-    rotation = model.rotary_emb(states, on_device(packed.positions)[None])
-    mask = visible_blocks(on_device(packed.visible()))
-    slots = {index: on_device(np.array(chosen)) for index, chosen in wanted.items()}
-    kept = {}
-    for index, block in enumerate(model.layers):
-        if index in wanted:
-            kept[index] = states[0, slots[index]]
-        if index == max(wanted):
-            break
-        states = block(states, attention_mask=mask, position_embeddings=rotation)
-    return {index: chosen.float().cpu().numpy() for index, chosen in kept.items()}
+    def picking(slots: Sequence[int]) -> Callable[[States], torch.Tensor]:
+        return lambda states: states[0, on_device(np.array(slots))]
+
+    ids, positions = on_device(packed.tokens).long(), on_device(packed.positions).long()
+    inputs = {"input_ids": ids[None], "position_ids": positions[None], "use_cache": False}
+    with packed_as(on_device(packed.visible()), positions):
+        kept = layer_inputs(model, inputs, {n: picking(s) for n, s in wanted.items()}, max(wanted))
+    return {layer: to_numpy(states) for layer, states in kept.items()}
 
 
-def part_states(model: LlamaModel, part: Part, settings: RunSettings) -> dict[str, np.ndarray]:
+def part_states(model: PreTrainedModel, part: Part, settings: RunSettings) -> dict[str, np.ndarray]:
     """The part's rows in order, under the names and in the form that the cache gives them."""
     split, dtype = part.split, str(model.dtype).removeprefix("torch.")
     pieces = defaultdict(list)
@@ -82,7 +61,7 @@ def part_states(model: LlamaModel, part: Part, settings: RunSettings) -> dict[st
             for row, path in zip(rows, packed.paths, strict=True)
             for slot in path[split.turn_starts[row] :]
         ]
-        wanted = {n: last + turns * (n in settings.token_layers) for n in settings.layers}
+        wanted = {n: last + turns if n in settings.token_layers else last for n in settings.layers}
         for layer, states in layer_states(model, packed, wanted).items():
             if not np.isfinite(states).all():
                 raise UserError(f"Layer {layer}'s states are not finite. Check the model's files.")
@@ -91,4 +70,4 @@ def part_states(model: LlamaModel, part: Part, settings: RunSettings) -> dict[st
             if layer in settings.token_layers:
                 pieces[f"tokens/{layer}"].append(stored[len(rows) :])
     arrays = {name: np.concatenate(batches) for name, batches in pieces.items()}
-    return arrays | {"rope_frequencies": model.rotary_emb.inv_freq.float().cpu().numpy()}
+    return arrays | {"rope_frequencies": rope_frequencies(model)}

@@ -19,8 +19,8 @@ ERRORS = {"ctrl-c": KeyboardInterrupt(), "full disk": OSError(errno.ENOSPC, "No 
 
 @contextmanager
 def counting_writes(strike=None, at=None):
-    """A write is a file taking its name, or a line joining the benchmark's journal."""
-    writes, replace, open_path = [], Path.replace, Path.open
+    """A write is a file taking its name."""
+    writes, replace = [], Path.replace
 
     def count(path):
         writes.append(path)
@@ -31,15 +31,9 @@ def counting_writes(strike=None, at=None):
         count(target)
         return replace(path, target)
 
-    def counted_open(path, mode="r", *args, **kwargs):
-        if mode == "a":
-            count(path)
-        return open_path(path, mode, *args, **kwargs)
-
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VSA_JAX_SAVE_SECONDS", "0")
         patch.setattr(Path, "replace", counted_replace)
-        patch.setattr(Path, "open", counted_open)
         yield writes
 
 

@@ -4,7 +4,7 @@ import sys
 
 from eval import benchmark
 from train import encoder, lora
-from vsa_jax import ask
+from vsa_jax.cli import ask
 
 
 def work(run, mesh=None, distributed=False):

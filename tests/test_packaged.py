@@ -1,18 +1,81 @@
 """The packaged block on the real model, through the public interface."""
 
 import json
+import re
+from fractions import Fraction
 
 import pytest
 import torch
-from transformers import AutoTokenizer, LlamaForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
 
-from vsa_jax import NeurosymbolicLM, Reply, Trace, UserError, ask
-from vsa_jax.storage.model_files import reopen_model
-from vsa_jax.storage.run import Run
+from tests.conftest import ROOT
+from vsa_jax import Block, NeurosymbolicLM, Reply, Trace, UserError
+from vsa_jax.cli import ask
+from vsa_jax.storage.run import PACKAGED, Run
 
 pytestmark = [pytest.mark.hub, pytest.mark.usefixtures("_optimised")]
 
-DECLINED = ["Is 7 a factor of 91?", "What is 7 divided by 2?", "Who wrote Hamlet?"]
+DECLINED = ["Is 7 a factor of 91?", "What is 7 divided by 0?", "Who wrote Hamlet?"]
+EVERYDAY = {
+    "19.99 * 12": "239.88",
+    "$45.60 + $12.99": "58.59",
+    "100/3": "33.333333",
+    "22/7 to 3 decimal places": "3.143",
+    "18% of 64": "11.52",
+    "15% off 120": "102",
+    "80 + 15%": "92",
+    "600 - 15%": "510",
+    "what percent is 45 of 180": "25",
+    "12 + 45 + 78": "135",
+    "(120 + 80) * 3": "600",
+    "the sum of 4, 8, 15 and 16": "43",
+    "the average of 4, 8, 15 and 16": "10.75",
+    "2^16": "65536",
+    "3 + 7²": "52",
+    "sqrt(1764)": "42",
+    "5! + 3": "123",
+    "twelve times 17": "204",
+    "85k / 12": "7083.333333",
+    "2e-2 * 50": "1",
+    "2 000 - 1": "1999",
+    "1_500 * 4": "6000",
+    "0xFF + 1": "256",
+    "3/4 + 1/8": "0.875",
+    "1 << 20": "1048576",
+    "I run a small bakery. We had a good month. What is 348 times 27?": "9396",
+}
+# With the right answer, or None where no bare number is.
+TREACHEROUS = {
+    "=SUM(120,340,560)": "1020",
+    "lcm(100,250,400)": "2000",
+    "20% 150": "30",
+    "what's 10% 4500": "450",
+    "18% 64": "11.52",
+    "What is 1,0825 times 200?": "216.5",
+    "3,1416 * 100": "314.16",
+    "12345,678 minus 5": "12340.678",
+    "1500,250 plus 1": "1501.25",
+    "5--3": "8",
+    "10--4": "14",
+    "- 5 + 3": "-2",
+    "What is - 5 times 3?": "-15",
+    "\N{FIGURE DASH}5 + 3": "-2",
+    "whats 250 and 175": "425",
+    "what is 2 and 2": "4",
+    "divide 85 by 2 and round to the nearest whole number": "43",
+    **dict.fromkeys(["1010 xor 0110", "1011 & 0110", "0755 & 0022"]),
+    **dict.fromkeys(["1730 - 0915", "555-0178", "50/50"]),
+}
+FORMATS = [
+    "Reply in JSON",
+    "Answer in a full sentence",
+    "You are a tutor: never give the answer",
+    "All numbers are hexadecimal",
+]
+
+
+def chat(*turns):
+    return [{"role": role, "content": text} for role, text in turns]
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +94,13 @@ def run_ask(lm, monkeypatch, capsys):
     return run
 
 
-def test_it_is_small_and_says_how_it_was_made():
-    run = Run("pretrained")
-    assert sum(path.stat().st_size for path in run.folder.rglob("*") if path.is_file()) <= 10**7
-    assert len(run.settings.model.revision) == 40
-    assert "--recipe chat" in run.settings.command
+@pytest.mark.parametrize(
+    ("name", "recipe"), [("pretrained", "reason"), ("pretrained-chat", "chat")]
+)
+def test_it_is_small_and_says_how_it_was_made(name, recipe):
+    assert sum(path.stat().st_size for path in PACKAGED[name].rglob("*")) <= 25 * 10**6
+    assert len(Run(name).settings.model.revision) == 40
+    assert f"--recipe {recipe}" in Run(name).settings.command
 
 
 def test_exact_answers(lm):
@@ -51,61 +116,84 @@ def test_exact_answers(lm):
     assert (replies[1].trace.rule, replies[1].trace.operands) == ("subtraction", (9, 12345))
 
 
+def test_everyday_questions(lm):
+    replies = dict(zip(EVERYDAY, lm.generate(list(EVERYDAY), batch_size=32), strict=True))
+    assert {question: reply.text for question, reply in replies.items()} == EVERYDAY
+    (trace,) = replies["100/3"].traces
+    assert (trace.solution, trace.rounded, trace.start, trace.end) == (Fraction(100, 3), True, 0, 9)
+
+
+@pytest.mark.parametrize("question", TREACHEROUS)
+def test_a_treacherous_question_is_right_or_declined(lm, question):
+    assert lm.read(question).answer in (None, TREACHEROUS[question])
+
+
+@pytest.mark.parametrize("system", FORMATS)
+def test_a_system_prompt_that_asks_for_a_format_leaves_the_turn_to_the_model(lm, system):
+    assert "system prompt" in lm.read(chat(("system", system), ("user", "12 * 12"))).reason
+
+
+@pytest.mark.parametrize(("question", "answer"), [("now double that", "85"), ("plus 250", "292.5")])
+def test_a_follow_up_works_on_the_last_reply(lm, question, answer):
+    earlier = ("user", "What is 85 / 2?"), ("assistant", "42.5")
+    assert lm.read(chat(*earlier, ("user", question))).answer == answer
+    assert not lm.read(question).fired
+
+
 def test_a_conversation_streams_the_answer_to_its_last_turn(lm):
-    turns = ["You are a pirate.", "What is 12 plus 30?", "42", "What is the GCD of 1071 and 462?"]
-    roles = ["system", "user", "assistant", "user"]
-    messages, pieces = [{"role": r, "content": t} for r, t in zip(roles, turns, strict=True)], []
-    assert lm.generate(messages, on_text=pieces.append).text == "21"
-    assert pieces == ["2", "1"]
+    opening = ("system", "You are a helpful assistant."), ("user", "12 + 30"), ("assistant", "42")
+    messages = chat(*opening, ("user", "What is the GCD of 1071 and 462?"))
+    trace, *pieces = lm.stream(messages, temperature=0.7, seed=0)
+    assert (trace.solution, pieces) == (21, ["2", "1"])
 
 
-def test_a_shut_gate_gives_the_base_models_tokens_beside_rows_that_fire(lm):
-    replies = lm.generate(["What is 932 times 152?", *DECLINED], max_new_tokens=10)
+def test_a_shut_gate_gives_the_base_models_tokens_and_both_hosts_agree(lm):
+    questions = ["What is 932 times 1.52?", *DECLINED]
+    replies = lm.generate(questions, max_new_tokens=10)
     assert [reply.trace.fired for reply in replies] == [True, False, False, False]
 
-    folder = reopen_model(Run("pretrained").settings.model).folder
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    for question, reply in zip(DECLINED, replies[1:], strict=True):
-        chat = [{"role": "user", "content": question}]
-        ids = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
-        base = model.generate(ids, max_new_tokens=10, do_sample=False)[0, ids.shape[1] :]
-        assert reply.text == tokenizer.decode(base, skip_special_tokens=True)
+    block = Block.load()
+    tokenizer = AutoTokenizer.from_pretrained(block.model_name, padding_side="left")
+    model = AutoModelForCausalLM.from_pretrained(block.model_name, dtype=torch.float32)
+    generator = pipeline("text-generation", model, tokenizer=tokenizer, device="cpu")
+
+    def generated():
+        chats = [chat(("user", question)) for question in questions]
+        outputs = generator(chats, max_new_tokens=10, do_sample=False, batch_size=4)
+        return [output["generated_text"][-1]["content"] for (output,) in outputs]
+
+    assert generated()[1:] == [reply.text for reply in replies[1:]]
+    with block.attach(model, tokenizer) as attached:
+        assert generated() == [reply.text for reply in replies]
+    assert [[t.expression for t in row] for row in attached.traces] == [["932 * 1.52"], [], [], []]
+
+
+def test_the_docs_example_of_attaching(capsys):
+    exec(re.search("```python\n(.*?)```", (ROOT / "docs/torch.md").read_text(), re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("['11.61', ")
 
 
 @pytest.mark.parametrize(
     "question",
-    [
-        "",
-        "1234567890123 + 1",
-        "What is 5 mod 0?",
-        "2 * 3 * 4",
-        "word " * 200 + "2+2",
-        "word " * 9000,
-    ],
+    ["", "1234567890123456789 + 1", "5 mod 0", "9^9^9", "word " * 300 + "2+2", "word " * 9000],
     ids=lambda text: f"{text[:16]}:{len(text)}",
 )
 def test_turns_past_its_limits_are_declined(lm, question):
     assert not lm.read(question).fired
 
 
-@pytest.mark.parametrize("prompt", [None, [{"role": "assistant", "content": "1"}], [{"text": "1"}]])
-def test_malformed_prompts_are_refused(lm, prompt):
-    with pytest.raises(UserError):
-        lm.generate(prompt)
-
-
 def test_ask_keeps_the_files_order_and_says_where_replies_come_from(run_ask, tmp_path):
-    (tmp_path / "q.txt").write_text("Who wrote Hamlet?\n\n17 % 5\n")
+    (tmp_path / "q.txt").write_text("Who wrote Hamlet?\n\n17 % 5\n100/3\n")
     output = run_ask(file=tmp_path / "q.txt", json=True)
-    guess, computed = map(json.loads, output.out.splitlines())
-    assert (guess["question"], guess["fired"], guess["solution"]) == (
+    guess, whole, third = map(json.loads, output.out.splitlines())
+    assert (guess["question"], guess["solution"], guess["traces"]) == (
         "Who wrote Hamlet?",
-        False,
         None,
+        [],
     )
-    assert (computed["text"], computed["rule"], computed["operands"]) == ("2", "modulo", [17, 5])
-    for phrase in ("SmolLM2-360M", "not computed: the model alone", "computed: modulo(17, 5) = 2"):
+    assert (whole["solution"], whole["rule"], whole["operands"]) == (2, "modulo", [17, 5])
+    assert (third["solution"], third["traces"][0]["end"]) == ("33.333333", 9)
+    for phrase in ("SmolLM2-360M", "not computed: the model alone", "computed: 17 mod 5 = 2"):
         assert phrase in output.err
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import runpy
 import sys
 from dataclasses import asdict, fields
 from importlib import import_module
@@ -14,7 +15,7 @@ from tests.conftest import FIXTURES, OPEN
 from vsa_jax import NeurosymbolicLM, Reply, Trace, algebra
 
 RELEASED = FIXTURES / "released"
-BLOCK = "pretrained"
+BLOCK = "pretrained-chat"
 FLAGS = json.loads((RELEASED / "flags.json").read_text())
 TRACE_FIELDS = [
     *("fired", "reason", "rule", "operands", "solution"),
@@ -55,7 +56,7 @@ def test_the_flags(command, monkeypatch, capsys):
     module = import_module(module)
     module = import_module(f"{module.__name__}.__main__") if hasattr(module, "__path__") else module
     monkeypatch.setattr(sys, "argv", ["-", *arguments, "--help"])
-    monkeypatch.setattr("os.environ", {"COLUMNS": "200"})
+    monkeypatch.setenv("COLUMNS", "200")
     with pytest.raises(SystemExit, match="0"):
         module.main()
     assert set(FLAGS[command]) <= set(capsys.readouterr().out.replace(",", " ").split())
@@ -68,8 +69,12 @@ def test_the_json_fields():
 
 
 @pytest.mark.hub
-def test_a_program_written_against_it():
-    assert python(RELEASED / "program.py", BLOCK, HF_HUB_OFFLINE="0").stdout == "done\n"
+@pytest.mark.usefixtures("_optimised")
+@pytest.mark.parametrize("block", [BLOCK, "pretrained"])
+def test_a_program_written_against_it(block, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["program.py", block])
+    runpy.run_path(str(RELEASED / "program.py"))
+    assert capsys.readouterr().out == "done\n"
 
 
 @pytest.mark.hub

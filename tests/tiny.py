@@ -2,14 +2,21 @@
 
 import json
 import re
+import string
 from collections import Counter
 
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    LlamaConfig,
+    LlamaForCausalLM,
+    PreTrainedTokenizerFast,
+)
 
-from vsa_jax.problems.grammar import read_sections
-from vsa_jax.problems.paper_data import SYSTEM_PROMPT
+from vsa_jax.recipes.paper.examples import SYSTEM_PROMPT
+from vsa_jax.recipes.wording.sections import read_sections
 
 BOS, END_OF_TEXT, END_OF_MESSAGE, END_OF_TURN = "<|bos|>", "<|eos|>", "<|eom|>", "<|eot|>"
 SPECIAL = [BOS, END_OF_TEXT, END_OF_MESSAGE, END_OF_TURN, "<|header|>", "<|/header|>"]
@@ -93,3 +100,46 @@ def save_model(folder, seed=0, shard_size="1GB", **changes):
 
 def edit_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+FAMILIES = {
+    "qwen2": {},
+    "mistral": {"sliding_window": 24},
+    "gemma2": {"head_dim": 16, "sliding_window": 24, "query_pre_attn_scalar": 9},
+    "phi": {},
+    "phi3": {"pad_token_id": None},
+    "gpt2": {},
+}
+
+
+def save_family(folder, family):
+    """A model that only torch runs, with the same tokenizer."""
+    words = tokenizer()
+    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 3}
+    sizes |= {"num_attention_heads": 4, "max_position_embeddings": 512, "vocab_size": len(words)}
+    sizes |= {} if family == "gpt2" else {"num_key_value_heads": 2}
+    ends = {"bos_token_id": 0, "eos_token_id": 3, "initializer_range": 0.1}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, **sizes, **ends, **FAMILIES[family])
+    model = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    model.save_pretrained(folder)
+    words.save_pretrained(folder)
+    return model
+
+
+def sentencepiece_tokenizer():
+    """Like Llama 2's: single digits, and a space token before a text that stands alone."""
+    tokens = ["<unk>", "<s>", "</s>", "▁", "\n", *string.printable[:94]]
+    core = Tokenizer(models.BPE({token: index for index, token in enumerate(tokens)}, []))
+    core.add_special_tokens(tokens[:3])
+    core.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    core.decoder = decoders.Metaspace(prepend_scheme="first", split=False)
+    template = (
+        "{% for m in messages %}{% if m.role == 'user' %}<s>[INST] {{ m.content }} [/INST]"
+        "{% elif m.role == 'assistant' %} {{ m.content }} </s>"
+        "{% elif m.role == 'system' %}{{ raise_exception('no system role') }}"
+        "{% endif %}{% endfor %}"
+    )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=core, bos_token="<s>", eos_token="</s>", chat_template=template
+    )

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Int
 
 from vsa_jax.errors import UserError
-from vsa_jax.packing import Tokens
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.prompts import Answer, Prompter
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.packing import Tokens
+from vsa_jax.text.prompts import Answer, Prompter
 
 # So many examples in a row share a prefix, which is then computed once for all of them.
 SHARED_RUN = 8
@@ -23,7 +23,7 @@ class Answerable:
         found = (
             (row, zlib.crc32(repr(example.context).encode()))
             for row, example in enumerate(examples)
-            if example.problem and example.solution is not None
+            if (example.problem or example.symbols) and example.solution is not None
         )
         self.rows, self.prefixes = np.fromiter(found, (np.int64, 2)).T
         if not len(self.rows):

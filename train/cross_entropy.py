@@ -15,11 +15,11 @@ from jaxtyping import PyTree
 
 from train.batches import Answerable
 from train.objective import Objective
-from train.snapshot import Snapshot
-from vsa_jax.console import log, track
-from vsa_jax.mesh import replicated, to_devices, to_host
-from vsa_jax.problems.prompts import Prompter
+from vsa_jax.runtime.console import log, track
+from vsa_jax.runtime.mesh import replicated, to_devices, to_host
 from vsa_jax.storage.run import Run
+from vsa_jax.storage.snapshot import Snapshot
+from vsa_jax.text.prompts import Prompter
 
 VALIDATION_EXAMPLES = 256
 # Fixed, since each validation batch keeps a KV cache: smaller ones would need more memory.
@@ -80,7 +80,7 @@ class FineTuner:
         ]
 
     def tune(self, start: PyTree, schedule: Schedule, seed: int, snapshot: Snapshot) -> Tuned:
-        objective, mesh, steps = self.objective, self.objective.llama.mesh, schedule.steps
+        objective, mesh, steps = self.objective, self.objective.host.mesh, schedule.steps
         if schedule.full_epoch:
             steps = math.ceil(len(self.train) / (schedule.batch_size * schedule.accumulate))
         optimiser, update = make_optimiser(schedule, mesh)

@@ -1,29 +1,23 @@
 """`python -m train.encoder`: all the training. The encoder, the decoder, then the fine-tune."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from rich.table import Table
 
 from train.finetune import DecoderOptions, decoder_settings, train_decoder
-from train.linear_stage import Fit, LinearFitter, LinearStage
-from train.snapshot import Snapshot
 from train.stage import Workspace, is_finished, open_workspace
-from train.turn_stage import TurnStage
-from vsa_jax.algebra.codebook import Codebook
-from vsa_jax.block.reader import Reader
-from vsa_jax.block.stored import save_reader
-from vsa_jax.cluster import is_leader
-from vsa_jax.console import log, run_command, stderr
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
+from vsa_jax.recipes.recipe import Fit
+from vsa_jax.recipes.stored import save_reader
+from vsa_jax.runtime.cluster import is_leader
+from vsa_jax.runtime.console import log, stderr
 from vsa_jax.storage.files import discard
 from vsa_jax.storage.run import DEFAULT_VARIANT
-
-LINEAR_EPOCHS = 1000
-TURN_EPOCHS = 6
+from vsa_jax.storage.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -35,11 +29,11 @@ class Options(DecoderOptions):
     fit: Fit = "ridge"
     """How `paper` fits its linear maps: in closed form, or by Adam on the RMSE."""
     epochs: int | None = None
-    """Default: 1,000 for --fit adam, and 6 for the `chat` encoder."""
-    members: int = 4
-    """Networks in the `chat` encoder's ensemble."""
+    """Default: the recipe's. `paper` has epochs only with --fit adam."""
+    members: int | None = None
+    """Networks in the encoder, if it is an ensemble. Default: the recipe's."""
     without_kinds: str = ""
-    """Kinds of near miss to keep from the `chat` encoder, to test its gate on them."""
+    """Kinds of near miss to keep from an ensemble, to test its gate on them."""
     every_layer: bool = False
     """With --read-layer, still fit every cached layer, for the report's figures."""
 
@@ -48,23 +42,24 @@ def train(options: Options) -> None:
     with open_workspace(options.run, "train.encoder", options) as workspace:
         _train(workspace, options)
     log(f"Next: {workspace.run.command('eval.benchmark')}")
-    if not workspace.run.recipe.reads_turn:
-        log("`extract.dump --recipe chat` gives an encoder that reads far more reliably.")
+    if workspace.recipe.caveat:
+        log(workspace.recipe.caveat)
 
 
 def _train(workspace: Workspace, options: Options) -> None:
-    run = workspace.run
+    run, recipe = workspace.run, workspace.recipe
     require_positive(epochs=options.epochs, members=options.members)
-    if run.recipe.reads_turn and options.fit != Options.fit:
-        raise UserError("--fit is for the `paper` recipe, and this run is `chat`.")
-    if not run.recipe.reads_turn and (options.without_kinds or options.members != Options.members):
-        raise UserError("--members and --without-kinds are for `chat`, and this run is `paper`.")
+    usual = {"fit": [Options.fit], "members": [None, recipe.members], "without_kinds": [""]}
+    for name, values in usual.items():
+        if name not in recipe.fit_options and getattr(options, name) not in values:
+            flag = f"--{name.replace('_', '-')}"
+            raise UserError(f"{flag} is not for the `{recipe.name}` recipe, which this run has.")
     layers = _candidate_layers(options, workspace)
     settings = {
         "read_layer": options.read_layer,
         "fit": options.fit,
-        "epochs": options.epochs or (TURN_EPOCHS if run.recipe.reads_turn else LINEAR_EPOCHS),
-        "members": options.members,
+        "epochs": options.epochs or recipe.epochs,
+        "members": options.members or recipe.members,
         "without_kinds": sorted(set(options.without_kinds.split(",")) - {""}),
         "seed": options.seed,
         "every_layer": options.every_layer or None,
@@ -82,9 +77,7 @@ def _train(workspace: Workspace, options: Options) -> None:
 
 def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
     run = workspace.run
-    layers = cached = list(
-        run.settings.token_layers if run.recipe.reads_turn else run.settings.layers
-    )
+    layers = cached = list(run.settings.token_layers or run.settings.layers)
     if options.read_layer is not None:
         if options.read_layer not in layers:
             raise UserError(
@@ -98,17 +91,9 @@ def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
 
 
 def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, Any]) -> None:
-    run, cache, seed, epochs = workspace.run, workspace.cache, settings["seed"], settings["epochs"]
     # This also checks the model against the cache, before any long work.
     progress = workspace.unfinished("encoder", settings | {"layers": layers})
-    codebook = Codebook.create(run.settings.data.trained_rules, run.recipe.places, seed)
-    fit: Callable[[int, Path], tuple[Reader, dict[str, float]]]
-    if run.recipe.reads_turn:
-        members, without_kinds = settings["members"], settings["without_kinds"]
-        fit = TurnStage(workspace, codebook, epochs, members, seed, without_kinds).fit
-    else:
-        fitter = LinearFitter.create(cache, codebook, settings["fit"], epochs, seed)
-        fit = LinearStage(fitter, workspace.own_rules, run.recipe.threshold).fit
+    fit = partial(workspace.recipe.fit, workspace.training(settings))
 
     snapshot, best = Snapshot(progress / "layers.npz"), None
     snapshot.resume(())
@@ -131,7 +116,7 @@ def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, 
     reader = best or fit(int(chosen()), progress / chosen())[0]
     _show(figures, chosen())
     record = {"command": workspace.command, "settings": settings, "layers": figures}
-    save_reader(run, reader, record)
+    save_reader(workspace.run, reader, record)
 
 
 def _show(figures: dict[str, dict[str, float]], chosen: str) -> None:

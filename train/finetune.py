@@ -5,19 +5,18 @@ from typing import Any
 
 from train.cross_entropy import FineTuner, Schedule
 from train.initial_decoder import initial_decoder
-from train.linear_stage import LinearFitter
 from train.objective import Objective
-from train.snapshot import Snapshot
 from train.stage import Workspace, is_finished, open_workspace
-from vsa_jax.block.stored import load_reader, save_writer
 from vsa_jax.block.writer import Mix, Writer
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
+from vsa_jax.cli.layers import parse_layers
 from vsa_jax.errors import UserError, require_positive, require_seed
-from vsa_jax.layers import parse_layers
-from vsa_jax.options import ModelOptions
-from vsa_jax.recipes import default_layer
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.recipes.stored import load_reader, save_writer
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.files import read_record
 from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, RECORD
+from vsa_jax.storage.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class DecoderOptions(Schedule, ModelOptions):
     run: str = DEFAULT_RUN
     """The run folder."""
     write_layers: str | None = None
-    """Default: 17/32 of the depth, or the read layer if that is higher."""
+    """Default: the recipe's share of the depth, or the read layer if that is higher."""
     mix: str = "0.5"
     """The decoder's share of the new state, or `rms` for RMS-norm mixing with trained gains."""
     single_edit: bool = False
@@ -63,14 +62,11 @@ def decoder_settings(
 
 def _write_layers(text: str | None, workspace: Workspace, read_layer: int) -> tuple[int, ...]:
     depth = workspace.files.config.num_hidden_layers
-    text = text or str(max(read_layer, default_layer(depth)))
+    text = text or str(max(read_layer, workspace.recipe.write_layer(depth)))
     layers = parse_layers(text, depth, "--write-layers")
     if layers[0] < read_layer:
         raise UserError(f"--write-layers: {layers[0]} is below the read layer, {read_layer}.")
-    if missing := sorted(set(layers) - set(workspace.run.settings.layers)):
-        raise UserError(
-            f"--write-layers: layer {missing[0]} is not cached. Extract it with --layers."
-        )
+    workspace.recipe.check_write_layers(workspace.run, layers)
     return layers
 
 
@@ -102,15 +98,14 @@ def _fit_and_tune(
     settings: dict[str, Any],
     encoder_record: dict[str, Any],
 ) -> None:
-    run, llama, prompter = workspace.run, workspace.llama, workspace.files.prompter
+    run, host, prompter = workspace.run, workspace.host, workspace.files.prompter
     reader, layers = load_reader(run, workspace.own_rules), settings["write_layers"]
     which_encoder = [encoder_record.get(key) for key in ("settings", "layer", "crc32")]
     progress = workspace.unfinished(f"decoder.{variant}", settings | {"encoder": which_encoder})
-    fit, epochs = (encoder_record["settings"][key] for key in ("fit", "epochs"))
-    fitter = LinearFitter.create(workspace.cache, reader.codebook, fit, epochs, options.seed)
-    decoders = {n: initial_decoder(fitter, reader, llama, prompter, n, progress) for n in layers}
-    tuned = FineTuner(Objective.for_writer(llama, reader.codebook, layers[0]), run, prompter).tune(
-        Writer(decoders, run.recipe.answer_code, settings["mix"], options.single_edit),
+    training = workspace.training(encoder_record["settings"] | {"seed": options.seed})
+    decoders = {n: initial_decoder(workspace, training, reader, n, progress) for n in layers}
+    tuned = FineTuner(Objective.for_writer(host, reader.codebook, layers[0]), run, prompter).tune(
+        Writer(decoders, workspace.recipe.answer_code, settings["mix"], options.single_edit),
         options,
         options.seed,
         Snapshot(progress / "fine-tune.npz"),

@@ -6,18 +6,18 @@ from typing import Any
 
 import jax
 
+from train.adapters import Lora, LoraKind, require_flax, save_lora
 from train.cross_entropy import FineTuner, Schedule, Tuned, lowest_loss
 from train.objective import Objective
-from train.snapshot import Snapshot
 from train.stage import Workspace, is_finished, open_workspace
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
+from vsa_jax.cli.layers import parse_layers
 from vsa_jax.errors import UserError, require_positive, require_seed
-from vsa_jax.layers import parse_layers
-from vsa_jax.lora import Lora, LoraKind, save_lora
-from vsa_jax.options import ModelOptions
-from vsa_jax.recipes import default_layer
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.files import read_record
 from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, RECORD, Run
+from vsa_jax.storage.snapshot import Snapshot
 
 RANKS = {"bottleneck": 2048, "attention": 16}
 LEARNING_RATES = {"bottleneck": (1e-5, 1e-4, 1e-3), "attention": (1e-4, 5e-4, 2e-3)}
@@ -59,7 +59,7 @@ def _settings(options: Options, workspace: Workspace) -> dict[str, Any]:
     if options.kind == "attention" and options.layer is not None:
         raise UserError("--layer is for the bottleneck: attention adapters are in every layer.")
     depth = workspace.files.config.num_hidden_layers
-    layer, examples = _block_budget(workspace.run, default_layer(depth))
+    layer, examples = _block_budget(workspace.run, workspace.recipe.write_layer(depth))
     if options.layer is not None:
         (layer,) = parse_layers(str(options.layer), depth, "--layer")
     return {
@@ -78,17 +78,15 @@ def _block_budget(run: Run, usual_layer: int) -> tuple[int, int]:
     if not run.decoder(DEFAULT_VARIANT).exists():
         return usual_layer, 0
     record = read_record(run.decoder(DEFAULT_VARIANT) / RECORD)
-    how = record["settings"]
-    return how["write_layers"][0], record["curve"][-1]["step"] * how["batch_size"] * how[
-        "accumulate"
-    ]
+    how, steps = record["settings"], record["curve"][-1]["step"]
+    return how["write_layers"][0], steps * how["batch_size"] * how["accumulate"]
 
 
 def _train(workspace: Workspace, variant: str, settings: dict[str, Any]) -> None:
-    llama, seed, batch_size = workspace.llama, settings["seed"], settings["batch_size"]
+    host, seed, batch_size = require_flax(workspace.host), settings["seed"], settings["batch_size"]
     kind, rank, layer = settings["kind"], settings["rank"], settings["layer"]
-    start = Lora.create(llama, kind, rank, layer, jax.random.key(seed))
-    tuner = FineTuner(Objective.for_lora(llama, start), workspace.run, workspace.files.prompter)
+    start = Lora.create(host.llama, kind, rank, layer, jax.random.key(seed))
+    tuner = FineTuner(Objective.for_lora(host, start), workspace.run, workspace.files.prompter)
     steps = math.ceil(settings["examples"] / batch_size)
     folder = workspace.unfinished(f"lora.{variant}", settings)
     tried: dict[float, Tuned] = {}

@@ -10,16 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from train.parity import check_parity
-from vsa_jax.backend import start_jax, start_llama
-from vsa_jax.cluster import is_leader, wait_for_all
 from vsa_jax.errors import UserError
-from vsa_jax.llama import Llama
-from vsa_jax.options import ModelOptions
-from vsa_jax.problems.own_rules import OwnRule
+from vsa_jax.hosts.files import ModelFiles, reopen_model
+from vsa_jax.hosts.host import Host
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.hosts.table import open_host
+from vsa_jax.recipes import recipe_of
+from vsa_jax.recipes.recipe import Recipe, Training
+from vsa_jax.runtime.cluster import is_leader, wait_for_all
+from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.files import changed_settings, read_record
-from vsa_jax.storage.model_files import ModelFiles, reopen_model
 from vsa_jax.storage.run import RECORD, Run
+from vsa_jax.symbolic.own_rules import OwnRule, rules_with
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,23 @@ class Workspace:
         return reopen_model(self.run.settings.model, self.options.model)
 
     @cached_property
-    def llama(self) -> Llama:
+    def host(self) -> Host:
         cache = self.cache
-        llama = start_llama(self.files, self.options)
-        check_parity(self.run, cache, llama, self.files.prompter)
-        return llama
+        host = open_host(self.files, self.options, training=True)
+        check_parity(self.run, cache, host, self.files.prompter)
+        return host
+
+    @property
+    def recipe(self) -> Recipe:
+        return recipe_of(self.run)
+
+    def training(self, settings: dict[str, Any]) -> Training:
+        """From the encoder's settings, as its record holds them."""
+        chosen = (settings[name] for name in ("epochs", "seed", "members", "fit", "without_kinds"))
+        return Training(self.run, self.cache, rules_with(self.own_rules), *chosen)
 
     def unfinished(self, stage: str, settings: dict[str, Any]) -> Path:
-        return self.run.unfinished(stage, [settings, self.llama.dtype])
+        return self.run.unfinished(stage, [settings, self.host.dtype])
 
     def finish(self, stage: str) -> None:
         wait_for_all("stage finished")
@@ -64,13 +76,13 @@ def open_workspace(name: str, module: str, options: ModelOptions) -> Iterator[Wo
     run = Run(name)
     run.require_writable()
     run.require(run.manifest, "extract.dump")
-    start_jax(options)
+    start_jax(options.device, options.distributed)
     with run.lock() if is_leader() else nullcontext():
         yield Workspace(run, module, options, run.load_rules(options.trust_rules))
 
 
 def is_finished(checkpoint: Path, settings: dict[str, Any], advice: str) -> bool:
-    """Whether the checkpoint exists with these settings. With others, it is not ours to replace."""
+    """Whether the checkpoint exists with these settings. One with other settings is an error."""
     if not checkpoint.exists():
         return False
     if changed := changed_settings(read_record(checkpoint / RECORD)["settings"], settings):

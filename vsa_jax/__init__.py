@@ -1,18 +1,29 @@
-"""Exact, rule-based reasoning inside a frozen LLaMA's forward pass."""
+"""Exact, rule-based reasoning inside a frozen language model's forward pass."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vsa_jax.lm import NeurosymbolicLM, Reply, Trace, UserError
-    from vsa_jax.problems.own_rules import rule
+    from vsa_jax.attachable import Block
+    from vsa_jax.block.trace import Trace
+    from vsa_jax.errors import UserError
+    from vsa_jax.lm import NeurosymbolicLM, Reply
+    from vsa_jax.symbolic.own_rules import rule
 
-__all__ = ["NeurosymbolicLM", "Reply", "Trace", "UserError", "rule"]
+__all__ = ["Block", "NeurosymbolicLM", "Reply", "Trace", "UserError", "rule"]
+
+_MODULES = {
+    "Block": "attachable",
+    "NeurosymbolicLM": "lm",
+    "Reply": "lm",
+    "Trace": "block.trace",
+    "UserError": "errors",
+    "rule": "symbolic.own_rules",
+}
 
 
 def __getattr__(name: str) -> object:
     # Lazy, so that the modules that need no JAX import none.
-    if name in __all__:
-        module = {"rule": "problems.own_rules", "UserError": "errors"}.get(name, "lm")
-        return getattr(import_module(f"vsa_jax.{module}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"vsa_jax.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,11 +1,10 @@
 """`python -m vsa_jax COMMAND`."""
 
-import os
 import re
 import sys
 
-from vsa_jax import ask, export
-from vsa_jax.console import run_command
+from vsa_jax.cli import ask, export
+from vsa_jax.cli.command import run_command
 
 USAGE = """usage: python -m vsa_jax COMMAND [--help]
 
@@ -14,8 +13,6 @@ USAGE = """usage: python -m vsa_jax COMMAND [--help]
 
 
 def main() -> None:
-    # transformers would import torch, which takes seconds and is not used here.
-    os.environ.setdefault("USE_TORCH", "0")
     command, *arguments = sys.argv[1:] or [""]
     name = f"python -m vsa_jax {command}"
     if command == "ask":

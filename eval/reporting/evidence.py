@@ -9,8 +9,8 @@ from typing import Any
 
 from eval.figures import Figures
 from eval.methods import parse_methods, trained_digest
-from vsa_jax.console import log
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.files import read_record
 from vsa_jax.storage.run import RECORD, Run, variants_in
 

@@ -9,7 +9,7 @@ from eval.reporting import charts
 from eval.reporting.evidence import Evidence
 from eval.reporting.section import Section, Table, number
 from eval.scoring import is_exact
-from vsa_jax.problems.rules import call_text
+from vsa_jax.symbolic.rules import call_text
 
 Reply = dict[str, Any]
 SAMPLES = 6
@@ -48,7 +48,7 @@ def layer_figures(evidence: Evidence) -> list[Section]:
         "Figure 3: digit error by layer",
         "On validation, over both operands. The paper finds all three under 2% at layer 17.",
     )
-    if evidence.run.recipe.reads_turn:
+    if evidence.run.settings.token_layers:
         for section in (rmse, digits):
             section.text = "This figure is of the `paper` recipe's linear encoder."
             section.missing = ["python -m extract.dump", "python -m train.encoder"]
@@ -79,8 +79,10 @@ def similarities(evidence: Evidence) -> Section:
     rows = [
         [rule, *(number(each.get(rule), 3) for each in found)] for rule in evidence.trained_rules
     ]
-    section.tables = [Table(["rule", *(reply["question"] for reply in asked)], rows)] * bool(asked)
-    section.missing = _needs_replies(evidence) * (len(asked) < 2)
+    if asked:
+        section.tables = [Table(["rule", *(reply["question"] for reply in asked)], rows)]
+    if len(asked) < 2:
+        section.missing = _needs_replies(evidence)
     return section
 
 
@@ -88,7 +90,7 @@ def _declined_by_rule(groups: Iterable[list[Reply]], threshold: float) -> str:
     shut = (reply["trace"] for group in groups for reply in group if not reply["fired"])
     count = sum((trace["confidence"] or 0) > threshold for trace in shut)
     note = f" It stayed shut on {count:,} of those only because the rule refused the operands read."
-    return note * bool(count)
+    return note if count else ""
 
 
 def gate_histograms(evidence: Evidence) -> list[Section]:
@@ -129,7 +131,7 @@ def fine_tuning(evidence: Evidence) -> Section:
     records |= {f"lora:{name}": record for name, record in evidence.loras.items()}
     records = {name.removesuffix(":default"): record for name, record in records.items()}
     rows = [
-        [name, rate, number(loss, 3), "kept" * (float(rate) == record["learning_rate"])]
+        [name, rate, number(loss, 3), "kept" if float(rate) == record["learning_rate"] else ""]
         for name, record in records.items()
         for rate, loss in record.get("tried", {}).items()
     ]
@@ -138,7 +140,7 @@ def fine_tuning(evidence: Evidence) -> Section:
         "Appendix E: the fine-tune",
         "The decoders are given true solutions, so their curves measure writing alone. "
         "The first point is the decoder with no fine-tune.",
-        [Table(["baseline", "learning rate", "lowest validation loss", ""], rows)] * bool(rows),
+        [Table(["baseline", "learning rate", "lowest validation loss", ""], rows)] if rows else [],
         charts.curves(records) if records else None,
         [] if records else [evidence.run.command("train.encoder")],
     )
@@ -149,7 +151,15 @@ def error_kind(reply: Reply) -> str | None:
         return None
     if not reply["fired"]:
         return "gate shut"
-    return "miswritten" if reply["trace"]["solution"] == reply["solution"] else "misread"
+    return (
+        "miswritten" if is_exact(str(reply["trace"]["solution"]), reply["solution"]) else "misread"
+    )
+
+
+def _as_read(trace: dict[str, Any]) -> str:
+    """Results from before format 3 have no expression."""
+    call = call_text(trace["rule"], trace["operands"]) if trace["rule"] else ""
+    return trace.get("expression") or call
 
 
 def errors(evidence: Evidence) -> Section:
@@ -158,7 +168,7 @@ def errors(evidence: Evidence) -> Section:
         "errors",
         "Sample errors",
         f"Of {len(replies):,} questions that the block trained for, or fired on.",
-        missing=_needs_replies(evidence) * (not replies),
+        missing=[] if replies else _needs_replies(evidence),
     )
     for kind, meaning in ERROR_KINDS.items() if replies else ():
         by_rule = defaultdict(list)
@@ -169,8 +179,7 @@ def errors(evidence: Evidence) -> Section:
         rows = [
             [
                 reply["question"],
-                call_text(reply["trace"]["rule"], reply["trace"]["operands"])
-                * bool(reply["trace"]["rule"]),
+                _as_read(reply["trace"]),
                 reply["reply"],
                 str(reply["solution"]),
             ]

@@ -48,10 +48,10 @@ def headline(runs: Sequence[Evidence]) -> Section:
     bars = []
     for evidence in runs:
         settings = evidence.run.settings
-        prefix = f"{settings.model.name.split('/')[-1]}: " * (len(models) > 1)
+        prefix = f"{settings.model.name.split('/')[-1]}: " if len(models) > 1 else ""
         for method, by_rule in _compared(evidence).items():
             if method != "oracle" and (figures := pooled(by_rule, rules)):
-                recipe = f", {settings.data.recipe} recipe" * (method == "ns")
+                recipe = f", {settings.data.recipe} recipe" if method == "ns" else ""
                 bars.append((prefix + charts.NAMES.get(method, method) + recipe, method, figures))
     section = Section(
         "comparison",
@@ -72,13 +72,13 @@ def _missing_methods(evidence: Evidence) -> list[str]:
     if evidence.run.is_packaged:
         absent = [method for method in absent if not method.startswith("lora")]
     untrained = {"lora": ("default", ""), "lora:attention": ("attention", " --kind attention")}
-    commands = [evidence.run.command("train.encoder")] * (not evidence.decoders)
+    commands = [] if evidence.decoders else [evidence.run.command("train.encoder")]
     commands += [
         evidence.run.command("train.lora" + flags)
         for method, (name, flags) in untrained.items()
         if method in absent and name not in evidence.loras
     ]
-    return commands + [evidence.run.benchmark_command(*absent)] * bool(absent)
+    return [*commands, evidence.run.benchmark_command(*absent)] if absent else commands
 
 
 def _left_out(evidence: Evidence) -> str:
@@ -113,7 +113,7 @@ def table_1(evidence: Evidence) -> Section:
         "token. Our loss is the cross entropy of all the answer's tokens. For chain of thought it "
         "is taken after the model's own reasoning and “Final Answer:”, so it is not comparable."
         + _left_out(evidence),
-        [Table(headings, rows, labels=2, theirs_from=5)] * bool(rows),
+        [Table(headings, rows, labels=2, theirs_from=5)] if rows else [],
         missing=_missing_methods(evidence),
     )
 
@@ -147,7 +147,7 @@ def abstract(evidence: Evidence) -> Section:
         "ratio, against chain of thought and LoRA. A rule on which a baseline scores 0 has no "
         "ratio, and one near 0 swamps the rest, so the ratio of the mean scores stands beside it. "
         f"A negative figure means that the block's loss is higher. Shaded: {THEIRS}.",
-        [Table(headings, rows, theirs_from=4)] * bool(rows),
+        [Table(headings, rows, theirs_from=4)] if rows else [],
         missing=[] if rows else [evidence.run.benchmark_command("standard", "ns")],
     )
 
@@ -163,7 +163,7 @@ def cost(evidence: Evidence) -> Section:
         "cost",
         "Cost of an answer",
         "Mean tokens written, and the median of a batch's time over its size, prompt included.",
-        [Table(headings, rows)] * bool(rows),
+        [Table(headings, rows)] if rows else [],
         missing=[] if rows else [evidence.run.benchmark_command("standard", "ns")],
     )
 

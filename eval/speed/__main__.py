@@ -1,7 +1,6 @@
 """`python -m eval.speed`."""
 
 import json
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +8,17 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.options import ModelOptions
+from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.recipes import RECIPES
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.run import PRETRAINED, Run
 
-ROWS = "extract,encoder_fit,finetune_step,generate_batch,generate_one,hrr,block_overhead"
+ROWS = (
+    "extract,encoder_fit,finetune_step,generate_batch,generate_one,hrr,block_overhead,"
+    "attach_overhead"
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Options(ModelOptions):
     """Timed runs of each side, taken in turn."""
     run: str = PRETRAINED
     """Whose model and block to time."""
-    train_size: int = RECIPES["paper"].train_size
+    train_size: int = RECIPES["paper"].sizes[0]
     """The training split that the prompts come from, and that `encoder_fit` fits."""
     adam_epochs: int = 20
     """How far the baseline of `encoder_fit` trains before its RMSE is taken. The paper: 1000."""
@@ -44,12 +47,12 @@ def speed(options: Options) -> None:
         raise UserError(f"--rows: {unknown[0]!r} is not one of {ROWS}.")
     if options.distributed:
         raise UserError("The speed benchmark runs in one process.")
-    # Otherwise JAX would leave torch little of the GPU.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     from eval.speed import fitting, generation, training, vectors
     from eval.speed.bench import Bench
     from eval.speed.timing import matmul_rate, time_race
+    from vsa_jax.runtime.jax_setup import share_gpu
 
+    share_gpu()
     races = {
         "extract": training.extract,
         "encoder_fit": lambda bench: fitting.encoder_fit(bench, options.adam_epochs),
@@ -58,9 +61,10 @@ def speed(options: Options) -> None:
         "generate_one": generation.generate_one,
         "hrr": vectors.hrr,
         "block_overhead": generation.block_overhead,
+        "attach_overhead": generation.attach_overhead,
     }
     bench, results = Bench(Run(options.run), options, options.train_size), {}
-    rate = matmul_rate(bench.pipeline.llama.dtype)
+    rate = matmul_rate(bench.llama.dtype)
     for name in names:
         log(f"Checking and timing {name}.")
         results[name] = time_race(races[name](bench), options.runs, rate)

@@ -6,47 +6,49 @@ from functools import cache, cached_property, partial
 
 import jax
 import torch
-from transformers import LlamaForCausalLM
+from transformers import PreTrainedModel
 
 from eval.speed.timing import Work
-from extract.states import choose_hardware, load_model
-from vsa_jax.block.stored import load_writer
-from vsa_jax.hardware import cpu_has_bfloat16
-from vsa_jax.llama import Llama, load_llama
-from vsa_jax.options import ModelOptions
-from vsa_jax.packing import Tokens, pack
-from vsa_jax.pipeline import Pipeline
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.splits import DEFAULT_EXEMPLAR_POOL, DataSettings, build_splits
+from extract.states import load_extractor
+from train.adapters import require_flax
+from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.hosts.files import reopen_model
+from vsa_jax.hosts.flax.host import FlaxHost
+from vsa_jax.hosts.flax.model import Llama
+from vsa_jax.hosts.flax.weights import load_llama
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.hosts.torch.model import choose_hardware, load_model
 from vsa_jax.recipes import RECIPES
-from vsa_jax.storage.model_files import reopen_model
-from vsa_jax.storage.run import Run
+from vsa_jax.recipes.splits import build_splits
+from vsa_jax.runtime.hardware import cpu_has_bfloat16
+from vsa_jax.storage.run import DEFAULT_VARIANT, Run
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.packing import Tokens, pack
 
 BATCH = 32
 
 
 class Bench:
     def __init__(self, run: Run, options: ModelOptions, train_size: int) -> None:
-        self.pipeline, self.writer = Pipeline.load(run, None, options), load_writer(run)
+        self.run, self.pipeline = run, Pipeline.load(run, DEFAULT_VARIANT, None, options)
+        self.llama, self.block = require_flax(self.pipeline.host).llama, self.pipeline.block
         self.files, self.train_size = reopen_model(run.settings.model, options.model), train_size
         self.device, self.dtype = choose_hardware(options.device, options.dtype, 0)
-        self.extractor = cache(partial(load_model, self.files, self.device))
+        self.extractor = cache(partial(load_extractor, self.files, self.device))
         """Our torch model, by dtype."""
-        self.stock = cache(self._stock)
+        self.stock = cache(partial(load_model, self.files, self.device))
         """transformers' own, by dtype."""
 
     @cached_property
     def exact(self) -> Pipeline:
-        llama = self.pipeline.llama
+        llama = self.llama
         exact = llama if llama.dtype == "float32" else load_llama(self.files, mesh=llama.mesh)
-        return replace(self.pipeline, llama=exact)
+        return replace(self.pipeline, host=FlaxHost(exact))
 
     @cached_property
     def splits(self) -> dict[str, list[Example]]:
         """The `paper` recipe's few-shot prompts, with the default exemplar pool."""
-        paper = RECIPES["paper"]
-        sizes = self.train_size, paper.validation_size, paper.test_size
-        return build_splits(DataSettings("paper", *sizes, DEFAULT_EXEMPLAR_POOL, paper.hold_out, 0))
+        return build_splits(replace(RECIPES["paper"].data_settings(), train_size=self.train_size))
 
     @cached_property
     def training_prompts(self) -> list[Tokens]:
@@ -59,7 +61,7 @@ class Bench:
             ["float32", "bfloat16"] if self.device != "cpu" or cpu_has_bfloat16() else ["float32"]
         )
 
-    def with_stock(self, work: Callable[[LlamaForCausalLM], object]) -> dict[str, Work]:
+    def with_stock(self, work: Callable[[PreTrainedModel], object]) -> dict[str, Work]:
         return {dtype: partial(work, self.stock(dtype)) for dtype in self.torch_dtypes}
 
     def padded(self, sequences: Sequence[Tokens]) -> dict[str, torch.Tensor]:
@@ -69,12 +71,6 @@ class Bench:
             [[-1] * (longest - len(s)) + [*s] for s in sequences], device=self.device
         )
         return {"input_ids": ids.clamp(min=0), "attention_mask": (ids >= 0).long()}
-
-    def _stock(self, dtype: str) -> LlamaForCausalLM:
-        model = LlamaForCausalLM.from_pretrained(
-            self.files.folder, config=self.files.config, dtype=dtype, use_safetensors=True
-        )
-        return model.to(self.device).eval().requires_grad_(False)
 
 
 def with_positions(inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

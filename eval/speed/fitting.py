@@ -12,13 +12,13 @@ from eval.speed.bench import BATCH, Bench
 from eval.speed.timing import Race
 from extract.parts import SLOTS_PER_ROW
 from extract.states import PACK_MULTIPLE, layer_states
-from train.encoder import LINEAR_EPOCHS
-from train.regression import ADAM_BATCH, ADAM_LEARNING_RATE, fit_ridge, rmse
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
-from vsa_jax.block.linear_encoder import Affine
-from vsa_jax.console import log, track
-from vsa_jax.packing import Tokens, pack, plan_batches
+from vsa_jax.block.writer import Affine
+from vsa_jax.recipes.paper import Paper
+from vsa_jax.recipes.paper.regression import ADAM_BATCH, ADAM_LEARNING_RATE, fit_ridge, rmse
+from vsa_jax.runtime.console import log, track
+from vsa_jax.text.packing import Tokens, pack, plan_batches
 
 TIMED_EPOCHS = 2
 SPLITS = ("train", "validation")
@@ -65,7 +65,7 @@ class AdamFit:
 
 def encoder_fit(bench: Bench, adam_epochs: int) -> Race:
     # An early layer costs least to extract, and the fit's time does not depend on which.
-    layer, codebook = max(1, bench.pipeline.llama.depth // 8), Codebook.create()
+    layer, codebook = max(1, bench.llama.depth // 8), Codebook.create()
     held_out = [bench.pipeline.prompter.prompt(e.messages).ids for e in bench.splits["validation"]]
     states = [_last_states(bench, prompts, layer) for prompts in (bench.training_prompts, held_out)]
     problems = [[e.problem for e in bench.splits[split] if e.problem] for split in SPLITS]
@@ -95,10 +95,10 @@ def encoder_fit(bench: Bench, adam_epochs: int) -> Race:
     (rows, width), atoms = states[0].shape, codebook.atoms().flat().shape[1]
     return Race(
         f"{rows:,} states of layer {layer}; the baseline is {TIMED_EPOCHS} epochs, "
-        f"scaled up to {LINEAR_EPOCHS:,}",
+        f"scaled up to {Paper.epochs:,}",
         ours,
         {dtype: partial(fit.train, TIMED_EPOCHS) for dtype, fit in fits.items()},
         2.0 * rows * (width * (width + atoms) + codebook.dimension * atoms),
-        baseline_scale=LINEAR_EPOCHS / TIMED_EPOCHS,
+        baseline_scale=Paper.epochs / TIMED_EPOCHS,
         notes=notes,
     )

@@ -10,23 +10,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
-from transformers import LlamaConfig
 
 from train.batches import SHARED_RUN
 from train.cross_entropy import VALIDATION_BATCH, VALIDATION_EXAMPLES, Schedule, make_optimiser
 from train.objective import Objective
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.writer import Decoder, Writer
-from vsa_jax.console import log, run_command
-from vsa_jax.errors import require_positive
-from vsa_jax.llama import Llama
-from vsa_jax.llama.weights import build_llama
-from vsa_jax.mesh import make_mesh, parse_mesh
-from vsa_jax.packing import Tokens
-from vsa_jax.problems.prompts import END, Answer
-from vsa_jax.problems.splits import QUESTIONS_PER_HELD_OUT_PREFIX
-from vsa_jax.recipes import default_layer
-from vsa_jax.storage.model_config import read_config
+from vsa_jax.cli.command import run_command
+from vsa_jax.errors import UserError, require_positive
+from vsa_jax.hosts.config import flax_obstacle, read_config
+from vsa_jax.hosts.flax.host import FlaxHost
+from vsa_jax.hosts.flax.model import Llama
+from vsa_jax.hosts.flax.weights import build_llama
+from vsa_jax.recipes.recipe import paper_layer
+from vsa_jax.runtime.console import log
+from vsa_jax.runtime.mesh import make_mesh, parse_mesh
+from vsa_jax.storage.settings import QUESTIONS_PER_HELD_OUT_PREFIX
+from vsa_jax.text.packing import Tokens
+from vsa_jax.text.prompts import END, Answer
 
 LLAMA_31_8B = {
     "num_hidden_layers": 32,
@@ -66,13 +67,13 @@ def _bytes_on_a_device(arrays: PyTree) -> int:
     return sum(math.prod(a.sharding.shard_shape(a.shape)) * a.dtype.itemsize for a in leaves)
 
 
-def estimate(config: LlamaConfig, mesh_text: str, batch_size: int) -> dict[str, Any]:
-    mesh, width = make_mesh(mesh_text), config.hidden_size
+def estimate(config: dict[str, Any], mesh_text: str, batch_size: int) -> dict[str, Any]:
+    mesh, width = make_mesh(mesh_text), config["hidden_size"]
 
     def abstract(name: str, shape: tuple[int, ...], sharding: Any) -> Any:
         return jax.ShapeDtypeStruct(shape, jnp.bfloat16, sharding=sharding)
 
-    llama, layer = build_llama(config, mesh, abstract), default_layer(config.num_hidden_layers)
+    llama, layer = build_llama(config, mesh, abstract), paper_layer(config["num_hidden_layers"])
     codebook = Codebook.create()
     ones = jnp.ones(width)
     decoder = Decoder(jnp.zeros((codebook.dimension, width)), ones, ones, jnp.ones(()))
@@ -80,14 +81,13 @@ def estimate(config: LlamaConfig, mesh_text: str, batch_size: int) -> dict[str, 
     optimiser, update = make_optimiser(Schedule(), mesh)
 
     def step(llama: Llama, writer: Writer, state: PyTree) -> PyTree:
-        objective = Objective.for_writer(llama, codebook, layer)
+        objective = Objective.for_writer(FlaxHost(llama), codebook, layer)
         batch = objective.batch(_prompts(batch_size, SHARED_RUN), [ANSWER] * batch_size)
         return update(writer, state, objective.gradient(writer, batch)[1])
 
     def kept_for_validation(llama: Llama) -> PyTree:
         prompts = _prompts(VALIDATION_BATCH, QUESTIONS_PER_HELD_OUT_PREFIX)
-        batch = Objective.for_writer(llama, codebook, layer).batch(prompts, [ANSWER] * len(prompts))
-        return batch.frozen and batch.frozen.cache
+        return FlaxHost(llama).prefill(prompts).force([ANSWER.ids] * len(prompts), layer).cache
 
     memory: Any = (
         jax.jit(step).lower(llama, writer, optimiser.init(writer)).compile().memory_analysis()
@@ -117,8 +117,10 @@ def footprint(options: Options) -> None:
     require_positive(batch_size=options.batch_size)
     jax.config.update("jax_num_cpu_devices", math.prod(parse_mesh(options.mesh)))
     fields = read_config(options.config, str(options.config)) if options.config else LLAMA_31_8B
+    if options.config and (obstacle := flax_obstacle(fields)):
+        raise UserError(f"The jax backend cannot run {options.config}: {obstacle}.")
     log("Compiling. This is an estimate, from the compiler of the back end that it names.")
-    print(json.dumps(estimate(LlamaConfig(**fields), options.mesh, options.batch_size)))
+    print(json.dumps(estimate(fields, options.mesh, options.batch_size)))
 
 
 if __name__ == "__main__":

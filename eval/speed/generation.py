@@ -1,22 +1,23 @@
 """The rows for generation. Both sides write a fixed number of tokens, past any end of turn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
-from transformers import GenerationConfig, LlamaForCausalLM
+from transformers import PreTrainedModel
 
 from eval.speed.bench import BATCH, Bench, distinct_tokens, flops
 from eval.speed.timing import Race, Work
-from vsa_jax.block.writer import Writer
+from vsa_jax import Block
+from vsa_jax.block.states import Edit
 from vsa_jax.errors import UserError
-from vsa_jax.llama import Edit, generate, prefill
-from vsa_jax.pipeline import Pipeline, plan
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.prompts import Prompt
-from vsa_jax.problems.rules import Problem
+from vsa_jax.generation.loop import Request
+from vsa_jax.generation.pipeline import Pipeline, plan
+from vsa_jax.symbolic.rules import Problem
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.prompts import Prompt
 
 # A few-shot answer and its end take five at most.
 BATCH_TOKENS = 8
@@ -29,31 +30,32 @@ class Questions:
         self.prompts: list[Prompt] = [bench.pipeline.prompter.prompt(e.messages) for e in examples]
         self.ids = [prompt.ids for prompt in self.prompts]
 
-    def ours(self, pipeline: Pipeline, writer: Writer | None) -> list[list[int]]:
-        """With a writer, every row is read and solved, and pays for a write, whatever its gate."""
+    def ours(self, pipeline: Pipeline, with_block: bool) -> list[list[int]]:
+        """With the block, every row is read and solved, and pays for a write, whatever its gate."""
         edit: Edit = {}
-        if writer:
-            prefilled = pipeline.prefill(self.prompts)
-            pipeline.read(self.prompts, prefilled)
-            edit = pipeline.edit(writer, [example.solution for example in self.examples])
+        if with_block:
+            prefill = pipeline.prefill(self.prompts)
+            pipeline.read(self.prompts, prefill)
+            edit = pipeline.edit([example.solution for example in self.examples])
         else:
-            prefilled = prefill(pipeline.llama, self.ids)
-        steps = generate(pipeline.llama, prefilled, self.tokens, (), edit)
-        return np.transpose([list(step.values()) for step in steps]).tolist()
+            prefill = pipeline.host.prefill(self.ids)
+        requests = [Request(prompt, self.tokens, stop_ids=()) for prompt in self.prompts]
+        return [draft.ids for draft in pipeline.reply(prefill, requests, edit)]
 
     @torch.inference_mode()
-    def baseline(self, model: LlamaForCausalLM) -> list[list[int]]:
-        model.generation_config = GenerationConfig(max_new_tokens=self.tokens, pad_token_id=0)
+    def baseline(self, model: PreTrainedModel) -> list[list[int]]:
         inputs: dict[str, Any] = self.bench.padded(self.ids)
-        written = model.generate(**inputs)
+        written = model.generate(
+            **inputs, max_new_tokens=self.tokens, do_sample=False, eos_token_id=None, pad_token_id=0
+        )
         return written[:, -self.tokens :].tolist()
 
     def race(self, description: str, baselines: dict[str, Work], close: bool = False) -> Race:
-        bench, llama = self.bench, self.bench.pipeline.llama
+        bench, llama = self.bench, self.bench.llama
         written = len(self.examples) * self.tokens
         return Race(
             f"{description}, {self.tokens} tokens",
-            partial(self.ours, bench.pipeline, bench.writer),
+            partial(self.ours, bench.pipeline, True),
             baselines,
             flops(llama, distinct_tokens(self.ids) + written, llama.depth, written),
             close=close,
@@ -61,7 +63,7 @@ class Questions:
 
     def against_torch(self, description: str) -> Race:
         sample = Questions(self.bench, self.examples[::8], self.tokens)
-        if sample.ours(self.bench.exact, None) != sample.baseline(self.bench.stock("float32")):
+        if sample.ours(self.bench.exact, False) != sample.baseline(self.bench.stock("float32")):
             raise UserError("Our tokens and the baseline's differ, so none is timed.")
         return self.race(description, self.bench.with_stock(self.baseline))
 
@@ -72,20 +74,35 @@ def _benchmark_batch(bench: Bench) -> Questions:
     return Questions(bench, [examples[row] for row in batches[len(batches) // 2]], BATCH_TOKENS)
 
 
+def _one_question(bench: Bench) -> Questions:
+    problem = Problem("product", 48271, 99173)
+    return Questions(bench, [Example(problem.question, problem)], ONE_TOKENS)
+
+
 def generate_batch(bench: Bench) -> Race:
     questions = _benchmark_batch(bench)
     return questions.against_torch(f"{len(questions.ids)} few-shot prompts")
 
 
 def generate_one(bench: Bench) -> Race:
-    problem = Problem("product", 48271, 99173)
-    questions = Questions(bench, [Example(problem.question, problem)], ONE_TOKENS)
-    return questions.against_torch("one question")
+    return _one_question(bench).against_torch("one question")
+
+
+def attach_overhead(bench: Bench) -> Race:
+    """transformers' own `generate`, with the block attached and without."""
+    questions, model = _one_question(bench), bench.stock(bench.dtype)
+    block = Block.load(bench.run.name, trust_rules=True)
+    tokenizer = bench.pipeline.prompter.tokenizer
+
+    def attached() -> None:
+        with block.attach(model, tokenizer):
+            questions.baseline(model)
+
+    race = questions.race("one question", {bench.dtype: partial(questions.baseline, model)}, True)
+    return replace(race, ours=attached)
 
 
 def block_overhead(bench: Bench) -> Race:
     questions = _benchmark_batch(bench)
-    without: dict[str, Work] = {
-        bench.pipeline.llama.dtype: partial(questions.ours, bench.pipeline, None)
-    }
+    without: dict[str, Work] = {bench.llama.dtype: partial(questions.ours, bench.pipeline, False)}
     return questions.race(f"{len(questions.ids)} few-shot prompts", without, close=True)

@@ -12,8 +12,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from vsa_jax.console import log, run_command
+from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
+from vsa_jax.runtime.console import log
 from vsa_jax.storage.cache import STATES_FILE
 from vsa_jax.storage.files import write_checksums
 from vsa_jax.storage.run import DEFAULT_RUN, Run

@@ -15,8 +15,8 @@ import numpy as np
 import torch
 
 from vsa_jax.errors import UserError
-from vsa_jax.hardware import release_freed_memory
-from vsa_jax.llama.port import project
+from vsa_jax.hosts.flax.layer import project
+from vsa_jax.runtime.hardware import release_freed_memory
 
 Work = Callable[[], object]
 # Relative, between two float32 results.

@@ -6,26 +6,28 @@ from itertools import islice
 
 import numpy as np
 import torch
-from transformers import LlamaForCausalLM
+from transformers import PreTrainedModel
 
 from eval.speed.bench import BATCH, Bench, distinct_tokens, flops, with_positions
 from eval.speed.timing import Race, require_agreement
 from extract.parts import SLOTS_PER_ROW
 from extract.states import PACK_MULTIPLE, layer_states
+from train.adapters import require_flax
 from train.batches import Answerable
 from train.cross_entropy import Schedule, make_optimiser
 from train.objective import Objective
 from vsa_jax.block.answer_code import piece_codes, solution_vectors
 from vsa_jax.errors import UserError
-from vsa_jax.packing import Tokens, pack, plan_batches
-from vsa_jax.problems.prompts import Answer
+from vsa_jax.hosts.flax.host import FlaxHost, through_the_port
+from vsa_jax.text.packing import Tokens, pack, plan_batches
+from vsa_jax.text.prompts import Answer
 
 EXTRACTED_BATCHES = 2
 STEPS = 2
 
 
 def extract(bench: Bench) -> Race:
-    prompts, llama = bench.training_prompts, bench.pipeline.llama
+    prompts, llama = bench.training_prompts, bench.llama
     planned = plan_batches(prompts, BATCH, BATCH * SLOTS_PER_ROW)
     chosen = np.linspace(0, len(planned) - 1, EXTRACTED_BATCHES + 2).astype(int)[1:-1]
     batches = [[prompts[row] for row in planned[index]] for index in chosen]
@@ -36,7 +38,7 @@ def extract(bench: Bench) -> Race:
         return np.stack([*layer_states(bench.extractor(dtype), packed, wanted).values()])
 
     @torch.inference_mode()
-    def baseline(model: LlamaForCausalLM, batch: Sequence[Tokens]) -> np.ndarray:
+    def baseline(model: PreTrainedModel, batch: Sequence[Tokens]) -> np.ndarray:
         inputs = with_positions(bench.padded(batch))
         states = model.model(**inputs, output_hidden_states=True, use_cache=False).hidden_states
         return torch.stack([layer[:, -1] for layer in states[:-1]]).float().cpu().numpy()
@@ -56,9 +58,13 @@ class HookedDecoder:
     """The same decoder, loss and optimiser as a torch user would write them."""
 
     def __init__(self, bench: Bench) -> None:
-        if len(bench.writer.decoders) > 1 or bench.writer.mix != 0.5 or bench.writer.single_edit:
+        if (
+            len(bench.block.writer.decoders) > 1
+            or bench.block.writer.mix != 0.5
+            or bench.block.writer.single_edit
+        ):
             raise UserError("finetune_step needs a decoder trained with the default settings.")
-        self.bench, ((self.layer, decoder),) = bench, bench.writer.decoders.items()
+        self.bench, ((self.layer, decoder),) = bench, bench.block.writer.decoders.items()
         self.scale = float(decoder.scale)
         self.kernel, self.bias = (
             torch.tensor(np.asarray(part), device=bench.device, requires_grad=True)
@@ -67,14 +73,14 @@ class HookedDecoder:
         self.optimiser = torch.optim.Adam([self.kernel, self.bias], 1e-4, (0.9, 0.95))
 
     def loss(
-        self, model: LlamaForCausalLM, prompts: Sequence[Tokens], answers: Sequence[Answer]
+        self, model: PreTrainedModel, prompts: Sequence[Tokens], answers: Sequence[Answer]
     ) -> torch.Tensor:
         bench, longest = self.bench, max(len(answer.ids) for answer in answers)
         inputs = bench.padded([p + a.ids[:-1] for p, a in zip(prompts, answers, strict=True)])
         targets = bench.padded([answer.ids for answer in answers])
         due = targets["attention_mask"].bool()
         codes = piece_codes([piece for answer in answers for piece in answer.pieces])
-        vectors = solution_vectors(bench.pipeline.reader.codebook, bench.writer.code, codes)
+        vectors = solution_vectors(bench.block.reader.codebook, bench.block.writer.code, codes)
         solutions = torch.tensor(np.asarray(vectors), device=bench.device)
 
         def mix(module: torch.nn.Module, arguments: tuple[torch.Tensor]) -> torch.Tensor:
@@ -93,7 +99,7 @@ class HookedDecoder:
         return total / len(answers)
 
     def step(
-        self, model: LlamaForCausalLM, prompts: Sequence[Tokens], answers: Sequence[Answer]
+        self, model: PreTrainedModel, prompts: Sequence[Tokens], answers: Sequence[Answer]
     ) -> float:
         self.optimiser.zero_grad()
         loss = self.loss(model, prompts, answers)
@@ -104,24 +110,27 @@ class HookedDecoder:
 
 
 def finetune_step(bench: Bench) -> Race:
-    hooked, writer, llama = HookedDecoder(bench), bench.writer, bench.pipeline.llama
+    hooked, writer, llama = HookedDecoder(bench), bench.block.writer, bench.llama
     train, schedule = Answerable(bench.splits["train"], bench.pipeline.prompter), Schedule()
     batches = [train.encode(rows) for rows in islice(train.shuffled(schedule.batch_size, 0), STEPS)]
     objective_on = partial(
-        Objective.for_writer, codebook=bench.pipeline.reader.codebook, first_layer=hooked.layer
+        Objective.for_writer, codebook=bench.block.reader.codebook, first_layer=hooked.layer
     )
 
     # A trained decoder's loss is all rounding, so the check asks for other answers than it writes.
     prompts = batches[0][0][:4]
     answers = [Answer(answer.ids[::-1], answer.pieces) for answer in batches[0][1][:4]]
-    exact = objective_on(bench.exact.llama)
+    exact = objective_on(FlaxHost(through_the_port(require_flax(bench.exact.host).llama)))
     loss, gradient = exact.gradient(writer, exact.batch(prompts, answers))
     expected = hooked.loss(bench.stock("float32"), prompts, answers)
     (slope,) = torch.autograd.grad(expected, hooked.kernel)
     require_agreement("loss", loss, expected.item())
     require_agreement("gradient", gradient.decoders[hooked.layer].kernel, slope.cpu())
 
-    objective, (optimiser, update) = objective_on(llama), make_optimiser(schedule, llama.mesh)
+    objective, (optimiser, update) = (
+        objective_on(FlaxHost(through_the_port(llama))),
+        make_optimiser(schedule, llama.mesh),
+    )
     state = optimiser.init(writer)
 
     def ours(prompts: Sequence[Tokens], answers: Sequence[Answer]) -> object:

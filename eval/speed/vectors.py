@@ -9,8 +9,8 @@ from eval.speed.bench import Bench
 from eval.speed.timing import Race, require_agreement
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.errors import UserError
-from vsa_jax.problems.paper_data import draw_problem
-from vsa_jax.problems.rules import PAPER_RULES, Problem
+from vsa_jax.recipes.paper.examples import draw_problem
+from vsa_jax.symbolic.rules import PAPER_RULES, Problem
 
 PROBLEMS = 10_000
 # A chunk's spectra fit a processor's cache; a GPU takes all at once.

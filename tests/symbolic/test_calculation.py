@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from vsa_jax.symbolic.calculation import calculate, read_number
 from vsa_jax.symbolic.own_rules import rule
-from vsa_jax.symbolic.rules import RULES, Declined, Faulty
+from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined, Faulty
 from vsa_jax.symbolic.vocabulary import INFIX, LISTS, POSTFIX, PREFIX, SYMBOLS
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -185,7 +185,7 @@ def test_a_reply_that_is_not_one_number(reply):
 def test_own_rules():
     one = rule(phrasings=["{x}"], x=(0, 99), name="one")(lambda x: 10 // x)
     two = rule(phrasings=["{x} {y}"], x=(0, 99), y=(0, 99), name="two")(lambda x, y: 10 * x + y)
-    rules = RULES | {"one": one, "two": two}
+    rules = BUILT_IN_RULES | {"one": one, "two": two}
     result = run("3 swap rule:two 4", rules=rules)
     assert (result.value, result.rule, result.operands) == (43, "two", (4, 3))
     assert run("2 + 3 then rule:one", rules=rules).operands == (5,)
@@ -215,7 +215,7 @@ def test_a_named_rule_has_that_rules_answer(x, y):
     forms += [f"{x} * {y} mod 1000", f"{x} lcm {y} mod 1000", f"{x} ^ 2 mod {y}"]
     for text in forms:
         result = run(text)
-        assert result.value == RULES[result.rule].solve(x, y)
+        assert result.value == BUILT_IN_RULES[result.rule].solve(x, y)
 
 
 @quick

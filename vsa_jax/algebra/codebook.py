@@ -16,12 +16,12 @@ from flax import struct
 from jaxtyping import Array, Float
 
 from vsa_jax.algebra.hrr import FULL_PRECISION, bind, power, unitary
-from vsa_jax.problems.rules import PAPER_RULES, Problem
+from vsa_jax.symbolic.rules import PAPER_RULES, Problem
 
 DIMENSION = 2048
 BASE_NAMES = (
     *("digit", "place", "minus", "operand_0", "operand_1", "problem_type"),
-    *("end", "space", "group_0", "group_1", "group_2"),
+    *("end", "space", "point", "group_0", "group_1", "group_2"),
 )
 
 

@@ -1,1 +1,1 @@
-"""The neurosymbolic block: read (encoders), solve (gate) and write (decoder)."""
+"""The neurosymbolic block: it reads hidden states, solves, and writes. It knows no model."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +11,11 @@ from jaxtyping import Array, Float, Int
 
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import bind, power
-from vsa_jax.errors import UserError
-from vsa_jax.problems.prompts import END, GROUP_DIGITS
-from vsa_jax.recipes import AnswerCode
+from vsa_jax.text.prompts import END, GROUP_DIGITS
 
-# SentencePiece tokenizers put a bare space token before a number.
-MARKS = {END: "end", "-": "minus", "": "space"}
+AnswerCode = Literal["digits", "groups"]
+# A codebook from before format 3 lacks the last.
+MARKS = {END: "end", "-": "minus", ".": "point"}
 ABSENT = -1
 
 
@@ -25,13 +25,8 @@ def piece_codes(pieces: Sequence[str]) -> Int[np.ndarray, "piece code"]:
     for code, piece in zip(codes, pieces, strict=True):
         if piece in MARKS:
             code[-1] = list(MARKS).index(piece)
-        elif piece.isdecimal() and len(piece) <= GROUP_DIGITS:
-            code[: len(piece)] = [int(digit) for digit in reversed(piece)]
         else:
-            raise UserError(
-                f"This tokenizer spells a number with the token {piece!r}. Choose a model "
-                f"whose number tokens hold 1 to {GROUP_DIGITS} digits."
-            )
+            code[: len(piece)] = [int(digit) for digit in reversed(piece)]
     return codes
 
 
@@ -53,5 +48,9 @@ def solution_vectors(
         number = bases["operand_0"]
         for place in range(GROUP_DIGITS):
             number = bind(number, power(bases[f"group_{place}"], digits[:, place] - ABSENT))
-    marks = jnp.stack([bases[name] for name in MARKS.values()])
+    marks = jnp.stack([bases[name] for name in MARKS.values() if name in bases])
     return jnp.where((mark == ABSENT)[:, None], number, marks[mark])
+
+
+def can_spell(codebook: Codebook, piece: str) -> bool:
+    return piece not in MARKS or MARKS[piece] in codebook.bases

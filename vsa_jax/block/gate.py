@@ -1,61 +1,49 @@
-"""The solve step, in plain Python: decide for each row, and apply its rule."""
+"""The solve step for a rule and two operands: decide for each row, and apply its rule."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
 import numpy as np
+from jaxtyping import Float
 
-from vsa_jax.block.reader import Reader, Turn
-from vsa_jax.console import log
-from vsa_jax.problems.rules import Declined, Faulty, call_text
-
-# The encoder's cost grows with the turn, and it is trained on nothing longer.
-MAX_TURN_TOKENS = 128
-
-
-@dataclass(frozen=True)
-class Trace:
-    """What the block read from the hidden states, and what it did about it."""
-
-    fired: bool
-    reason: str
-    """Why the gate opened or stayed shut."""
-    rule: str | None = None
-    """The most similar rule. With the gate shut it is a guess, as the operands are."""
-    operands: tuple[int, ...] | None = None
-    solution: int | None = None
-    """Set only if the gate opened."""
-    similarity: float | None = None
-    """That of `rule`."""
-    confidence: float | None = None
-    """What the threshold is compared with: the lowest of the similarities that count."""
-    similarities: dict[str, float] = field(default_factory=dict)
+from vsa_jax.algebra.codebook import Codebook, Slots
+from vsa_jax.block.trace import Trace
+from vsa_jax.runtime.console import log
+from vsa_jax.symbolic.rules import Declined, Faulty, Rule, call_text
 
 
-SWITCHED_OFF = Trace(False, "the block is switched off")
-BEYOND_THE_MODEL = Trace(False, "the conversation is longer than the model holds")
-TOO_LONG = Trace(False, f"the turn is longer than {MAX_TURN_TOKENS} tokens")
+def weakest_operand_symbol(slots: Slots) -> Float[np.ndarray, " row"]:
+    digits, minus = np.asarray(slots.digits), np.asarray(slots.minus)
+    return np.minimum(digits.max(-1).min((1, 2)), np.maximum(minus, 1 - minus).min(1))
 
 
-def decide(reader: Reader, turns: Sequence[Turn], threshold: float) -> list[Trace]:
-    """The paper's gate looks at the rule alone; the turn encoder's, at each digit and sign too."""
-    slots = reader.read_turns([turn[-MAX_TURN_TOKENS:] for turn in turns])
-    digits, minus, rules = map(np.asarray, slots)
-    weakest = np.minimum(digits.max(-1).min((1, 2)), np.maximum(minus, 1 - minus).min(1))
+def explain_decline(reason: str, declined: Declined) -> str:
+    """A user's rule that misbehaves also gets a warning."""
+    if isinstance(declined, Faulty):
+        log(f"warning: {reason}, so the gate stays shut.")
+    return reason
+
+
+def decide(
+    codebook: Codebook,
+    rules: Mapping[str, Rule],
+    slots: Slots,
+    threshold: float,
+    clarity: Float[np.ndarray, " row"] | None = None,
+) -> list[Trace]:
+    """The rule's similarity must pass the threshold, and so must the operands' `clarity`."""
     traces = []
-    for row, problem in enumerate(reader.codebook.problems(slots)):
-        if reader.reads_turn and len(turns[row]) > MAX_TURN_TOKENS:
-            traces.append(TOO_LONG)
-            continue
-        similarity = float(rules[row].max())
-        confidence = min(similarity, float(weakest[row])) if reader.reads_turn else similarity
-        rule, solution = reader.rule(problem.rule), None
+    for row, problem in enumerate(codebook.problems(slots)):
+        similarities = dict(zip(codebook.rules, slots.rules[row].tolist(), strict=True))
+        similarity = similarities[problem.rule]
+        confidence = similarity if clarity is None else min(similarity, float(clarity[row]))
+        rule, solution = rules[problem.rule], None
         operands = (problem.x, problem.y)[: rule.arity]
+        call = call_text(problem.rule, operands)
         if not similarity > threshold:
             reason = f"no rule fits (best similarity {similarity:.2f}, needs {threshold:g})"
         elif not confidence > threshold:
             reason = (
-                f"an operand is unclear or has over {reader.codebook.places} digits "
+                f"an operand is unclear or has over {codebook.places} digits "
                 f"(similarity {confidence:.2f}, needs {threshold:g})"
             )
         else:
@@ -63,9 +51,7 @@ def decide(reader: Reader, turns: Sequence[Turn], threshold: float) -> list[Trac
                 solution = rule.solve(problem.x, problem.y)
                 reason = f"similarity {confidence:.2f} is above {threshold:g}"
             except Declined as declined:
-                reason = f"{call_text(problem.rule, operands)} {declined}"
-                if isinstance(declined, Faulty):
-                    log(f"warning: {reason}, so the gate stays shut.")
+                reason = explain_decline(f"{call} {declined}", declined)
         traces.append(
             Trace(
                 solution is not None,
@@ -75,7 +61,9 @@ def decide(reader: Reader, turns: Sequence[Turn], threshold: float) -> list[Trac
                 solution,
                 similarity,
                 confidence,
-                dict(zip(reader.codebook.rules, rules[row].tolist(), strict=True)),
+                similarities,
+                expression=call,
+                written=None if solution is None else str(solution),
             )
         )
     return traces

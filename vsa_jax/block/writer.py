@@ -12,13 +12,19 @@ from jaxtyping import Array, Bool, Float, Int
 
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
-from vsa_jax.block.answer_code import piece_codes, solution_vectors
-from vsa_jax.block.turn_encoder import rms_normalise
-from vsa_jax.llama import Edit
-from vsa_jax.problems.prompts import END, Answer
-from vsa_jax.recipes import AnswerCode
+from vsa_jax.block.answer_code import AnswerCode, piece_codes, solution_vectors
+from vsa_jax.block.states import Edit, rms_normalise
+from vsa_jax.text.prompts import END, Answer
 
 Mix = float | Literal["rms"]
+
+
+class Affine(struct.PyTreeNode):
+    kernel: Float[Array, "input output"]
+    bias: Float[Array, " output"]
+
+    def __call__(self, inputs: Float[Array, "*batch input"]) -> Float[Array, "*batch output"]:
+        return jnp.matmul(inputs, self.kernel, precision=FULL_PRECISION) + self.bias
 
 
 class Decoder(NamedTuple):
@@ -69,7 +75,8 @@ class Writer(struct.PyTreeNode):
             rows: Int[np.ndarray, " token"],
             steps: Int[np.ndarray, " token"],
         ) -> Float[Array, "token width"]:
-            due = [plans[row][step : step + 1] for row, step in zip(rows, steps, strict=True)]
+            places = zip(rows, steps, strict=True)
+            due = [plans[row][step : step + 1] if step >= 0 else () for row, step in places]
             if not any(due):
                 return states
             codes = piece_codes([piece[0] if piece else END for piece in due])

@@ -1,1 +1,1 @@
-"""Rules, phrasings, data sets and prompts. Imports neither JAX nor torch."""
+"""Keeps the released import path of `Problem`."""

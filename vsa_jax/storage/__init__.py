@@ -1,1 +1,1 @@
-"""Files on disk: models, run folders, caches and checkpoints. Only `checkpoint` needs JAX."""
+"""Run folders, caches, checkpoints and unfinished work."""

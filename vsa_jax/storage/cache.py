@@ -12,11 +12,11 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from vsa_jax.errors import UserError
-from vsa_jax.problems.examples import Example
-from vsa_jax.problems.rules import Problem
 from vsa_jax.storage.files import FORMAT_VERSION, check_version, require_intact
-from vsa_jax.storage.model_files import ModelIdentity
 from vsa_jax.storage.run import Run
+from vsa_jax.storage.settings import ModelIdentity
+from vsa_jax.symbolic.rules import Problem
+from vsa_jax.tables.examples import Example
 
 STATES_FILE = "states.h5"
 
@@ -31,9 +31,9 @@ def create_cache(
 
 
 class SplitWriter:
-    """One contiguous dataset a layer, so that a layer is read without the others.
+    """Writes each layer as one contiguous dataset, which is read without the others.
 
-    States are given `as_stored`.
+    States must have been converted with `as_stored`.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class Cache:
             source = json.loads(self.file.attrs["model"])
         except (OSError, RuntimeError, KeyError, ValueError) as error:
             raise UserError(f"{path} is truncated or damaged. {again}") from error
-        if source["fingerprints"] != model.fingerprints:
+        if model.differences(source["fingerprints"]):
             raise UserError(f"{path} comes from another model ({source['name']}). {again}")
         require_intact(run.cache, STATES_FILE, again)
         self.dtype: str = self.file.attrs["dtype"]

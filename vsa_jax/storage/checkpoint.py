@@ -1,4 +1,4 @@
-"""A trained part on disk: its arrays in an orbax checkpoint, beside a JSON record."""
+"""A trained part on disk: a JSON record, and arrays in orbax (a run) or safetensors (an export)."""
 
 import zlib
 from contextlib import nullcontext
@@ -8,12 +8,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import PyTree
-from orbax.checkpoint import v1 as orbax
+from safetensors.numpy import load_file, save
 
-from vsa_jax.cluster import is_leader, wait_for_all
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.cluster import is_leader, wait_for_all
 from vsa_jax.storage.files import (
+    FORMAT_VERSION,
     discard,
     partial_path,
     read_record,
@@ -25,6 +27,7 @@ from vsa_jax.storage.files import (
 from vsa_jax.storage.run import RECORD, Run
 
 ARRAYS = "arrays"
+PORTABLE_ARRAYS = "arrays.safetensors"
 COMMIT_MARKER = "commit_success.txt"
 
 
@@ -40,6 +43,8 @@ def save_checkpoint(
 
     Every process of a cluster calls this, as orbax requires. `outdates` is deleted on success.
     """
+    from orbax.checkpoint import v1 as orbax  # takes seconds, and an export does without it
+
     arrays, path = jax.tree.map(np.asarray, arrays), path.resolve()
     try:
         with staged(path) if is_leader() else nullcontext(partial_path(path)) as folder:
@@ -48,8 +53,8 @@ def save_checkpoint(
             wait_for_all("checkpoint started")
             orbax.save(folder / ARRAYS, arrays)
             if is_leader():
-                write_checksums(folder, without=COMMIT_MARKER)
                 write_record(folder / RECORD, record | {"crc32": _checksum(arrays)})
+                write_checksums(folder, without=COMMIT_MARKER)
                 if outdates:
                     discard(outdates)
         wait_for_all("checkpoint saved")
@@ -57,21 +62,40 @@ def save_checkpoint(
         raise UserError(f"Could not save {path}: {error}. Repeat the command to resume.") from error
 
 
-def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
-    """The arrays, as float32 on the default device, and the record."""
-    record = read_record(path / RECORD)
-    advice = "Train it again with --overwrite."
-    require_intact(path, ARRAYS, advice)
+def export_checkpoint(source: Path, folder: Path, additions: dict[str, Any]) -> None:
+    """Copy a checkpoint as safetensors and JSON, each array in the dtype that it was stored in."""
+    arrays, record = _read(source)
+    folder.mkdir(parents=True)
+    flat = {name: np.asarray(a, order="C") for name, a in flatten_dict(arrays, sep="/").items()}
+    # Not `save_file`, which would make the file readable by its owner alone.
+    (folder / PORTABLE_ARRAYS).write_bytes(save(flat, {"format_version": str(FORMAT_VERSION)}))
+    write_record(folder / RECORD, record | additions)
+    write_checksums(folder)
+
+
+def _read(path: Path) -> tuple[PyTree, dict[str, Any]]:
+    record, advice = read_record(path / RECORD), "Train it again with --overwrite."
+    for name in (RECORD, ARRAYS, PORTABLE_ARRAYS):
+        require_intact(path, name, advice)
     try:
-        arrays = orbax.load(path.resolve() / ARRAYS)
+        if (path / PORTABLE_ARRAYS).exists():
+            return unflatten_dict(load_file(path / PORTABLE_ARRAYS), sep="/"), record
+        from orbax.checkpoint import v1 as orbax
+
+        return orbax.load(path.resolve() / ARRAYS), record
     except Exception as error:
         raise UserError(f"{path / ARRAYS} is truncated or damaged. {advice}") from error
+
+
+def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
+    """The arrays, as float32 on the default device, and the record."""
+    arrays, record = _read(path)
     return jax.tree.map(lambda array: jnp.asarray(np.float32(array)), arrays), record
 
 
 def load_part(run: Run, path: Path) -> tuple[PyTree, dict[str, Any]]:
     """A checkpoint of this run. One copied in from another model's run is refused."""
     arrays, record = load_checkpoint(path)
-    if record["model"] != run.settings.model.fingerprints:
+    if run.settings.model.differences(record["model"]):
         raise UserError(f"{path} was trained on another model. Train it again with --overwrite.")
     return arrays, record

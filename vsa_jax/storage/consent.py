@@ -1,10 +1,10 @@
-"""Whose code may run. The record is kept outside the run folder, which could forge it."""
+"""Remembers which rule files the user trusts, outside the run folder, which could forge it."""
 
 import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from vsa_jax.storage.files import user_cache
+from vsa_jax.runtime.hardware import user_cache
 
 
 def _mark(path: Path, code: bytes) -> Path:

@@ -8,7 +8,7 @@ from typing import overload
 import numpy as np
 
 from vsa_jax.errors import UserError
-from vsa_jax.problems.examples import Example
+from vsa_jax.tables.examples import Example
 
 
 class ExampleFile(Sequence[Example]):

@@ -1,4 +1,4 @@
-"""Writing that leaves the old result or the new one, and checks on what was stored."""
+"""Atomic writes, versioned JSON records, and checksums."""
 
 import hashlib
 import json
@@ -12,13 +12,8 @@ from typing import Any, NoReturn
 
 from vsa_jax.errors import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHECKSUMS = "checksums.json"
-
-
-def user_cache() -> Path:
-    """Compiled programs, and the record of whose rules may run."""
-    return Path(os.environ.get("VSA_JAX_CACHE") or "~/.cache/vsa-jax").expanduser()
 
 
 def remove(path: Path) -> None:

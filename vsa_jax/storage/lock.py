@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from vsa_jax.console import log
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.console import log
 
 
 @contextmanager

@@ -1,4 +1,8 @@
-"""Files of unfinished work: named arrays, with a checksum and no pickle."""
+"""The one way to resume: each finished piece of work is a file of named arrays.
+
+A stage keeps these in a folder named after its settings, and deletes it when it ends. The files
+are written atomically, and hold a checksum and no pickle.
+"""
 
 import zipfile
 from collections.abc import Mapping

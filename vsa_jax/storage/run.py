@@ -4,38 +4,25 @@ import hashlib
 import re
 import shlex
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
 from vsa_jax.errors import UserError
-from vsa_jax.problems.own_rules import OwnRule, load_rules
-from vsa_jax.problems.splits import DataSettings
-from vsa_jax.recipes import RECIPES, Recipe
 from vsa_jax.storage.consent import is_trusted
 from vsa_jax.storage.example_file import ExampleFile
 from vsa_jax.storage.files import digest, discard, read_record, remove, require_intact, write_record
 from vsa_jax.storage.lock import locked
-from vsa_jax.storage.model_files import ModelIdentity
+from vsa_jax.storage.migrations import stored_threshold
+from vsa_jax.storage.settings import RunSettings
+from vsa_jax.symbolic.own_rules import OwnRule, load_rules
 
 DEFAULT_RUN = "runs/default"
 PRETRAINED = "pretrained"
+PACKAGED = {path.name: path for path in (Path(__file__).parent.parent / "packaged").iterdir()}
 DEFAULT_VARIANT = "default"
 RECORD = "record.json"
 VARIANT = re.compile(r"[\w-]+(\.\d+)?")
-
-
-@dataclass(frozen=True)
-class RunSettings:
-    model: ModelIdentity
-    data: DataSettings
-    layers: tuple[int, ...]
-    token_layers: tuple[int, ...]
-    data_digest: str | None
-    """A hash of the user's own training file, if one was given."""
-    command: str
-    rules_digest: str | None = None
-    """Likewise, of the user's own rules."""
 
 
 def content_digest(content: bytes) -> str:
@@ -45,40 +32,30 @@ def content_digest(content: bytes) -> str:
 class Run:
     def __init__(self, name: str | Path) -> None:
         self.name = str(name)
-        self.is_packaged = name == PRETRAINED
-        packaged = Path(__file__).parent.parent / PRETRAINED
-        self.folder = packaged if self.is_packaged else Path(name).expanduser().resolve()
+        self.is_packaged = name in PACKAGED
+        self.folder = PACKAGED[self.name] if self.is_packaged else Path(name).expanduser().resolve()
         self.manifest = self.folder / "run.json"
         self.rules_file = self.folder / "rules.py"
         self.cache = self.folder / "cache"
         self.encoder = self.folder / "encoder"
         self.decoders = self.folder / "decoders"
         self.loras = self.folder / "lora"
-        self.results_folder = Path("runs", PRETRAINED) if self.is_packaged else self.folder
+        self.results_folder = Path("runs", name) if self.is_packaged else self.folder
 
     @cached_property
     def settings(self) -> RunSettings:
         self.require(self.manifest, "extract.dump")
         record = read_record(self.manifest)
         try:
-            names = {key: tuple(record["data"].get(key, ())) for key in ("hold_out", "own_rules")}
-            settings = RunSettings(
-                ModelIdentity(**record["model"]),
-                DataSettings(**record["data"] | names),
-                tuple(record["layers"]),
-                tuple(record["token_layers"]),
-                record["data_digest"],
-                record["command"],
-                record.get("rules_digest"),
-            )
-            RECIPES[settings.data.recipe]
+            return RunSettings.from_json(record)
         except (AttributeError, KeyError, TypeError) as error:
             raise UserError(f"{self.manifest} is damaged: {error!r}") from error
-        return settings
 
     @property
-    def recipe(self) -> Recipe:
-        return RECIPES[self.settings.data.recipe]
+    def threshold(self) -> float:
+        """The similarity that opens the trained block's gate."""
+        record = read_record(self.require(self.encoder, "train.encoder") / RECORD)
+        return stored_threshold(record, self.settings.data.recipe)
 
     @property
     def extract_again(self) -> str:

@@ -11,7 +11,7 @@ from vsa_jax.symbolic.parser import Parser, Token
 from vsa_jax.symbolic.precedence import CONVENTIONS
 from vsa_jax.symbolic.readable import readable
 from vsa_jax.symbolic.reals import LIMIT, MOST_DIGITS, TOO_LONG, Approximation
-from vsa_jax.symbolic.rules import RULES, Declined, Faulty, Rule
+from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined, Faulty, Rule
 from vsa_jax.symbolic.tree import NEGATE, Node, Number, Operation, Rounding, numbers_in
 from vsa_jax.symbolic.vocabulary import DIGITS, OWN_RULE
 from vsa_jax.symbolic.writing import fixed, write
@@ -38,7 +38,9 @@ class Calculation:
 
 
 def calculate(
-    symbols: Sequence[str], last: Calculation | None = None, rules: Mapping[str, Rule] = RULES
+    symbols: Sequence[str],
+    last: Calculation | None = None,
+    rules: Mapping[str, Rule] = BUILT_IN_RULES,
 ) -> Calculation:
     """Evaluate the symbols, or raise `Declined` with the reason as a full clause.
 

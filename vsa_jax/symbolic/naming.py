@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vsa_jax.symbolic.rules import RULES
+from vsa_jax.symbolic.rules import BUILT_IN_RULES
 from vsa_jax.symbolic.tree import Node, Number, Operation, signed_number
 
 NAMES = {
@@ -41,7 +41,9 @@ def named_rule(tree: Node) -> tuple[str, tuple[int, ...]] | None:
             return _applied("division", operands)
         case Operation(symbol, operands) if symbol in NAMES:
             name = NAMES[symbol]
-            return _applied(name, tree.in_text_order if RULES[name].commutative else operands)
+            return _applied(
+                name, tree.in_text_order if BUILT_IN_RULES[name].commutative else operands
+            )
     return None
 
 
@@ -51,6 +53,6 @@ def _applied(name: str, operands: Sequence[Node]) -> tuple[str, tuple[int, ...]]
         for number in map(signed_number, operands)
         if number and not number.recalled and number.value.denominator == 1
     )
-    if len(integers) == len(operands) == 2 and (RULES[name].signed or min(integers) >= 0):
+    if len(integers) == len(operands) == 2 and (BUILT_IN_RULES[name].signed or min(integers) >= 0):
         return name, integers
     return None

@@ -9,7 +9,7 @@ from vsa_jax.recipes.reason.data.phrasebook import ARROW, DECLINED_FILES, QUESTI
 from vsa_jax.recipes.reason.data.turns import Turns, persist
 from vsa_jax.recipes.reason.data.voice import near_misses
 from vsa_jax.recipes.wording import turns as wording
-from vsa_jax.recipes.wording.sections import read_sections
+from vsa_jax.recipes.wording.sections import Sections, read_sections
 from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.tables.examples import Example
 
@@ -68,13 +68,15 @@ def draw_examples(
 
 def training_templates() -> list[str]:
     """The text of every template and frame that trains."""
-    sources = [
-        templates(QUESTION_FILES, held_out=False),
+
+    def lines(*sources: Sections) -> list[str]:
+        return [line for sections in sources for section in sections.values() for line in section]
+
+    with_meanings = lines(
+        templates(QUESTION_FILES, held_out=False), read_sections("reason_parts", "reason_context")
+    )
+    return [line.rsplit(ARROW, 1)[0] for line in with_meanings] + lines(
         templates(DECLINED_FILES, held_out=False),
         near_misses(held_out=False),
-        read_sections(*wording.QUESTION_FILES),
-        read_sections("parts", "chatter"),
-        read_sections("reason_parts", "reason_context"),
-    ]
-    lines = (line for sections in sources for section in sections.values() for line in section)
-    return [line.rsplit(ARROW, 1)[0] for line in lines]
+        read_sections(*wording.QUESTION_FILES, "parts", "chatter"),
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vsa_jax.recipes.reason.data.labels import read_off
 from vsa_jax.recipes.reason.data.phrase import Phrase, typed
 from vsa_jax.recipes.wording.turns import X, Y
-from vsa_jax.symbolic.rules import RULES, find_rule
+from vsa_jax.symbolic.rules import BUILT_IN_RULES, RULES
 from vsa_jax.tables.examples import Example
 
 OPERATORS = {
@@ -66,7 +66,7 @@ def _operand(text: str) -> Phrase:
 
 
 def _meaning(rule: str, text: str) -> str:
-    if find_rule(rule).arity == 1:
+    if RULES[rule].arity == 1:
         return f"rule:{rule} {X}"
     if rule in CALLS and re.search(CALLS[rule][0], text, re.IGNORECASE):
         return CALLS[rule][1]
@@ -76,8 +76,8 @@ def _meaning(rule: str, text: str) -> str:
         terms[X] += " ^ 2"
         if re.search(rf"{NO_CALL}\({X}( *(\^|\*\*) *2|²| squared)\)", text, re.IGNORECASE):
             terms[X] = f"( {terms[X]} )"
-    operator = OPERATORS[rule] if rule in RULES else f"rule:{rule}"
-    swap = "swap" if first == Y and not find_rule(rule).commutative else ""
+    operator = OPERATORS[rule] if rule in BUILT_IN_RULES else f"rule:{rule}"
+    swap = "swap" if first == Y and not RULES[rule].commutative else ""
     meaning = f"{terms[first]} {swap} {operator} {terms[second]}"
     bracketed = re.search(rf"{NO_CALL}\({first}[^(),]*{second}\)", text)
     if rule not in MOD_THOUSAND:

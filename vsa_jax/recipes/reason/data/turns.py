@@ -26,7 +26,7 @@ from vsa_jax.recipes.wording.sections import read_sections
 from vsa_jax.recipes.wording.turns import COMMON_RULES
 from vsa_jax.symbolic.calculation import Calculation, calculate
 from vsa_jax.symbolic.own_rules import OwnRule
-from vsa_jax.symbolic.rules import RULES, Declined, Problem
+from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined, Problem
 from vsa_jax.tables.examples import Example
 
 T = TypeVar("T")
@@ -74,8 +74,8 @@ class Turns:
         self.rng, self.held_out_share, self.hold_out = rng, held_out, hold_out
         self.book, self.voice = Phrasebook(rng), Voice(rng, LONGEST, own_rules)
         self.doubt = Doubt(self.book, self.voice, self._any_question)
-        self.rules = RULES | {rule.name: rule for rule in own_rules}
-        self.built_in = [rule for rule in RULES if rule not in hold_out]
+        self.rules = BUILT_IN_RULES | {rule.name: rule for rule in own_rules}
+        self.built_in = [rule for rule in BUILT_IN_RULES if rule not in hold_out]
         self.barred = [OWN_SYMBOLS[rule] for rule in OWN_SYMBOLS if rule in hold_out]
         self.lines = read_sections("reason_context")
 
@@ -135,7 +135,7 @@ class Turns:
         example = self.label(as_phrase(asked), PLAIN if plain else "rule")
         if problem.solution not in (None, example.accepted):
             raise Unusable
-        return example if name in RULES else replace(example, family=name)
+        return example if name in BUILT_IN_RULES else replace(example, family=name)
 
     def plain(self) -> Example:
         return self.rule(self.rng.choice(self.built_in), plain=True)

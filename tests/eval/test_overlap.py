@@ -1,0 +1,15 @@
+from eval.overlap import shared_with_training
+from eval.questions import BUILT_IN
+from vsa_jax.tables.problems import read_negatives, read_questions
+
+# Their wording is an ordinary question's: the numbers or the system prompt make them near misses.
+PLAINLY_WORDED = ("system_format", "malformed", "undefined")
+
+
+def test_the_test_sets_share_no_template_with_training():
+    misses = read_negatives(BUILT_IN["look_alikes"])
+    questions = read_questions(BUILT_IN["everyday"])
+    assert len(questions) >= 600
+    questions += [miss.question for miss in misses if miss.family not in PLAINLY_WORDED]
+    trained = ["what is 15% of $240", "Calculate (4 + 5) * 3.", "Divide twelve by 1,000"]
+    assert shared_with_training([*questions, *trained]) == trained

@@ -1,0 +1,23 @@
+"""Shorthand for running a host on token ids."""
+
+from collections import deque
+from types import SimpleNamespace
+
+from vsa_jax.generation.loop import Draft, Request, decode
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.hosts.table import HOSTS, open_host
+from vsa_jax.text.prompts import Prompt
+
+__all__ = ["HOSTS", "greedy", "opened"]
+
+
+def opened(files, backend, dtype="float32"):
+    return open_host(files, ModelOptions(backend=backend, dtype=dtype))
+
+
+def greedy(host, prompts, steps, stop_ids=(), shrink=False, edit=None):
+    drafts = [
+        Draft(Request(Prompt(ids, ()), steps, stop_ids), SimpleNamespace()) for ids in prompts
+    ]
+    deque(decode(host.prefill(prompts), drafts, edit or {}, shrink), maxlen=0)
+    return [draft.ids for draft in drafts]

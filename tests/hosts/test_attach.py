@@ -1,0 +1,168 @@
+"""A block in the user's own transformers model."""
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, pipeline
+
+from tests import tiny
+from tests.conftest import FIXTURES, OPEN
+from vsa_jax import Block, NeurosymbolicLM, UserError
+from vsa_jax.text.chat_template import FIXED_DATE
+
+QUESTIONS = ["What is 12 mod 5?", "What is the GCD of 840 and 360, please?", "Hi"]
+CHATS = [[{"role": "user", "content": question}] for question in QUESTIONS]
+GREEDY = {"max_new_tokens": 5, "do_sample": False}
+
+
+@pytest.fixture
+def model(model_folder):
+    return AutoModelForCausalLM.from_pretrained(model_folder)
+
+
+@pytest.fixture(scope="module")
+def words():
+    words = tiny.tokenizer()
+    words.pad_token, words.padding_side = tiny.END_OF_TEXT, "left"
+    # The template inserts today's date, and the JAX host a fixed one.
+    words.chat_template = tiny.TEMPLATE.replace("{{ strftime_now('%d %b %Y') }}", FIXED_DATE)
+    return words
+
+
+@pytest.fixture(scope="module")
+def block(paper_run):
+    return Block.load(paper_run, threshold=0)
+
+
+@pytest.fixture(scope="module")
+def expected(paper_run):
+    lm = NeurosymbolicLM.load(paper_run, threshold=0, dtype="float32", backend="jax")
+    replies = lm.generate(CHATS, max_new_tokens=5)
+    assert any(reply.trace.fired for reply in replies)
+    return replies
+
+
+def encoded(words, chats=CHATS):
+    options = {"padding": len(chats) > 1, "return_dict": True, "return_tensors": "pt"}
+    inputs = words.apply_chat_template(chats, add_generation_prompt=True, **options)
+    return {name: inputs[name] for name in ("input_ids", "attention_mask")}
+
+
+def texts(words, inputs, output):
+    return words.batch_decode(output[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+
+
+def hooks(model):
+    return [hook for module in model.modules() for hook in module._forward_pre_hooks.values()]
+
+
+@pytest.mark.parametrize("options", [{}, {"use_cache": False}], ids=str)
+def test_a_padded_batch_equals_the_jax_host(model, words, block, expected, options):
+    inputs = encoded(words)
+    with block.attach(model, words) as attached:
+        output = model.generate(**inputs, **GREEDY, **options)
+    assert texts(words, inputs, output) == [reply.text for reply in expected]
+    for decision, traces, reply in zip(attached.decisions, attached.traces, expected, strict=True):
+        assert (decision.fired, decision.operands) == (reply.trace.fired, reply.trace.operands)
+        assert decision.similarities == pytest.approx(reply.trace.similarities, abs=1e-3)
+        assert [t.solution for t in traces] == ([decision.solution] if decision.fired else [])
+
+
+@pytest.mark.parametrize("option", ["prompt_lookup_num_tokens", "prefill_chunk_size"])
+def test_guessed_tokens_and_chunks_change_nothing(model, words, block, expected, option):
+    inputs = encoded(words, CHATS[1:2])
+    with block.attach(model, words):
+        output = model.generate(**inputs, **GREEDY, **{option: 3})
+    assert texts(words, inputs, output) == [expected[1].text]
+
+
+def test_samples_of_one_prompt_share_its_decision(model, words, block, expected):
+    inputs, options = encoded(words), {"do_sample": True, "top_k": 1, "num_return_sequences": 2}
+    with block.attach(model, words) as attached:
+        output = model.generate(**inputs, **GREEDY | options)
+    assert texts(words, inputs, output) == [reply.text for reply in expected for _ in range(2)]
+    assert len(attached.traces) == len(CHATS)
+
+
+def test_a_pipeline(model, words, block, expected):
+    generator = pipeline("text-generation", model, tokenizer=words, device="cpu")
+    with block.attach(model, words):
+        outputs = generator(CHATS, batch_size=2, **GREEDY)
+    assert [o["generated_text"][-1]["content"] for (o,) in outputs] == [r.text for r in expected]
+
+
+def test_a_shut_gate_leaves_samples_as_they_were_in_bfloat16(model_folder, words, paper_run):
+    model = AutoModelForCausalLM.from_pretrained(model_folder, dtype=torch.bfloat16)
+
+    def sample():
+        torch.manual_seed(0)
+        return model.generate(**encoded(words), max_new_tokens=6, do_sample=True).tolist()
+
+    plain = sample()
+    with Block.load(paper_run, threshold=9).attach(model, words) as attached:
+        assert sample() == plain
+    assert attached.traces == [[], [], []]
+    with Block.load(paper_run, threshold=0).attach(model, words):
+        assert sample() != plain
+
+
+def test_nothing_is_left_behind_after_an_exception(model, words, block):
+    inputs = encoded(words)
+    before = model.generate(**inputs, **GREEDY)
+    with pytest.raises(ZeroDivisionError), block.attach(model, words):
+        model.generate(**inputs, **GREEDY, logits_processor=[lambda ids, scores: 1 / 0])
+    assert (hooks(model), "generate" in vars(model)) == ([], False)
+    assert torch.equal(model.generate(**inputs, **GREEDY), before)
+
+
+def test_what_it_cannot_read_is_left_to_the_model(model, words, block):
+    bare, inputs, cache = (
+        words("12 mod 5", return_tensors="pt"),
+        encoded(words, CHATS[:1]),
+        DynamicCache(),
+    )
+    with block.attach(model, words) as attached:
+        model.generate(bare["input_ids"], **GREEDY)
+        assert "chat template" in attached.decisions[0].reason
+        model(inputs["input_ids"][:, :-3], past_key_values=cache, use_cache=True)
+        model.generate(**inputs, past_key_values=cache, **GREEDY)
+        assert "KV cache" in attached.decisions[0].reason
+
+
+def test_misuse_is_named(model, words, block):
+    flipped = {name: tensor.flip(1) for name, tensor in encoded(words).items()}
+    with block.attach(model, words):
+        with pytest.raises(UserError, match="padding_side"):
+            model.generate(**flipped, **GREEDY)
+        with pytest.raises(UserError, match="already"), block.attach(model, words):
+            pass
+    with pytest.raises(UserError, match="AutoModelForCausalLM"), block.attach(words, model):
+        pass
+    assert hooks(model) == []
+
+
+@pytest.mark.parametrize("part", ["weights", "digit", "shape", "tokenizer"])
+def test_the_wrong_model_is_refused(model, words, block, tmp_path, part):
+    if part == "weights":
+        model = tiny.save_model(tmp_path, seed=1)
+    elif part == "digit":
+        model.get_input_embeddings().weight.data[words.vocab["7"]] *= 1.02
+    elif part == "shape":
+        model = tiny.save_family(tmp_path, "qwen2")
+    else:
+        words = tiny.sentencepiece_tokenizer()
+    message = f"another model.*{part.replace('digit', 'weights')}"
+    with pytest.raises(UserError, match=message), block.attach(model, words):
+        pass
+    assert hooks(model) == []
+
+
+def test_a_block_of_format_2_attaches_without_its_models_files():
+    model = AutoModelForCausalLM.from_pretrained(OPEN["model"])
+    words = AutoTokenizer.from_pretrained(OPEN["model"])
+    block = Block.load(FIXTURES / "format_2", trust_rules=True)
+    with block.attach(model, words) as attached:
+        model.generate(**encoded(words, CHATS[:1]), **GREEDY)
+    assert "luhn" in attached.decisions[0].similarities
+    model.get_input_embeddings().weight.data *= 1.1
+    with pytest.raises(UserError, match="weights"), block.attach(model, words):
+        pass

@@ -1,0 +1,66 @@
+"""Hidden states, as a model shows them to the block and as the block changes them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from vsa_jax.text.chat_template import Turn
+from vsa_jax.text.packing import round_up
+
+TOKEN_MULTIPLE = 16
+
+Window = Float[np.ndarray, "_ width"]
+"""The states of some tokens in a row."""
+Indices = Int[np.ndarray, " token"]
+States = Float[Array, "token width"]
+Edit = Mapping[int, Callable[[States, Indices, Indices], States]]
+"""By layer, a pure function of that layer's input states, and of each token's row and step.
+
+Step 0 of a reply is the prompt's last token.
+"""
+
+
+class View(NamedTuple):
+    """All that a reader is shown of a prompt: no text, and no token ids."""
+
+    states: Window
+    turns: tuple[Turn, ...]
+
+    @classmethod
+    def of_turn(cls, states: Window) -> "View":
+        return cls(states, (Turn("user", 0, len(states)),))
+
+
+class Statistics(NamedTuple):
+    """Brings each channel to mean 0 and deviation 1, once a state's size is taken out."""
+
+    mean: Float[Array, " width"]
+    deviation: Float[Array, " width"]
+
+    @classmethod
+    def of(cls, windows: Sequence[Window]) -> "Statistics":
+        sample = rms_normalise(jnp.asarray(np.concatenate(windows)))
+        return cls(sample.mean(0), sample.std(0) + 1e-4)
+
+    def standardise(self, states: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        return (rms_normalise(states) - self.mean) / self.deviation
+
+
+def rms_normalise(states: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+    return states * jax.lax.rsqrt(jnp.mean(states**2, -1, keepdims=True) + 1e-12)
+
+
+def pad_windows(
+    windows: Sequence[Window], rows: int, multiple: int = TOKEN_MULTIPLE
+) -> tuple[Float[Array, "row token width"], Int[Array, " row"]]:
+    """Stack the windows in one of a few shapes. Filler rows have one empty token."""
+    tokens = round_up(max(map(len, windows)), multiple)
+    states = np.zeros((rows, tokens, windows[0].shape[1]), np.float32)
+    lengths = np.ones(rows, np.int32)
+    for row, window in enumerate(windows):
+        states[row, : len(window)], lengths[row] = window, len(window)
+    return jnp.asarray(states), jnp.asarray(lengths)

@@ -1,0 +1,57 @@
+"""What the block read from the hidden states, and what it did about it."""
+
+from dataclasses import asdict, dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Trace:
+    fired: bool
+    reason: str
+    """Why the gate opened or stayed shut."""
+    rule: str | None = None
+    """The rule that was read. With the gate shut it is a guess, as the operands are."""
+    operands: tuple[int | Fraction, ...] | None = None
+    solution: int | Fraction | None = None
+    """Set only if the gate opened."""
+    similarity: float | None = None
+    """That of `rule`."""
+    confidence: float | None = None
+    """What the threshold is compared with: the lowest of the similarities that count."""
+    similarities: dict[str, float] = field(default_factory=dict)
+    expression: str | None = None
+    """What was read, as text."""
+    rounded: bool = False
+    """Whether `written` is a rounded form of the result."""
+    written: str | None = None
+    """The solution as the block writes it. By default that is `str(solution)`."""
+    start: int | None = None
+    end: int | None = None
+    """In `Reply.traces`, `text[start:end]` is the number."""
+
+    @property
+    def answer(self) -> str | None:
+        """The text that is due, if any is."""
+        return (self.written or str(self.solution)) if self.fired else None
+
+    def placed_in(self, reply: str) -> "Trace":
+        """With `start` and `end` set, if the reply is the answer."""
+        if reply.strip() != self.answer:
+            return self
+        return replace(self, start=len(reply) - len(reply.lstrip()), end=len(reply.rstrip()))
+
+    def to_json(self) -> dict[str, Any]:
+        """A number that is not whole becomes text, which a JSON reader cannot round."""
+        record = asdict(self)
+        if isinstance(self.solution, Fraction):
+            record["solution"] = self.written
+        if self.operands:
+            record["operands"] = [n if isinstance(n, int) else str(n) for n in self.operands]
+        return record
+
+
+SWITCHED_OFF = Trace(False, "the block is switched off")
+BEYOND_THE_MODEL = Trace(False, "the conversation is longer than the model holds")
+NO_TURNS = Trace(False, "the prompt is not in the model's chat template, with a reply due")
+NOT_A_QUESTION = Trace(False, "the last message is not the user's")

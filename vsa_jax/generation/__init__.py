@@ -1,0 +1,1 @@
+"""The one decoding loop, its samplers, and a host joined with a block."""

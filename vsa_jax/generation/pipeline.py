@@ -1,0 +1,90 @@
+"""A host with a block in it: the steps that `NeurosymbolicLM` and the benchmark share."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vsa_jax.block.core import Block
+from vsa_jax.block.states import Edit, View
+from vsa_jax.block.trace import Trace
+from vsa_jax.generation.loop import Draft, Request, decode
+from vsa_jax.generation.sampler import Sampler
+from vsa_jax.hosts.files import reopen_model
+from vsa_jax.hosts.host import Host, Prefill, require_room
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.hosts.table import open_host
+from vsa_jax.recipes.stored import choose_threshold, load_block
+from vsa_jax.runtime.jax_setup import start_jax
+from vsa_jax.storage.run import Run
+from vsa_jax.text.packing import plan_batches
+from vsa_jax.text.prompts import Prompt, Prompter
+
+# Bounds a batch's KV cache, whatever the prompts' lengths.
+SLOTS_PER_ROW = 40
+
+
+def plan(prompts: Sequence[Prompt], batch_size: int) -> list[list[int]]:
+    return plan_batches([prompt.ids for prompt in prompts], batch_size, batch_size * SLOTS_PER_ROW)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    host: Host
+    prompter: Prompter
+    block: Block
+
+    @classmethod
+    def load(
+        cls, run: Run, variant: str | None, threshold: float | None, options: ModelOptions
+    ) -> "Pipeline":
+        # Whatever can be refused is, before the model is loaded.
+        threshold = choose_threshold(run, threshold)
+        run.load_rules(options.trust_rules)
+        files = reopen_model(run.settings.model, options.model)
+        start_jax(options.device, options.distributed)
+        host = open_host(files, options)
+        return cls(host, files.prompter, load_block(run, variant, threshold, options.trust_rules))
+
+    def require_room(self, prompt: Prompt, question: str, max_new_tokens: int) -> None:
+        tokens = len(prompt.ids) - 1 + max_new_tokens
+        require_room(self.host.max_positions, tokens, repr(question[:60]))
+
+    def request(
+        self,
+        prompt: Prompt,
+        max_new_tokens: int,
+        sampler: Sampler | None = None,
+        stop: Sequence[str] = (),
+    ) -> Request:
+        """A reply that also ends where the model's turn does."""
+        stop = (*stop, *self.prompter.stop_strings)
+        return Request(prompt, max_new_tokens, self.prompter.stop_ids, stop, sampler or Sampler())
+
+    def prefill(self, prompts: Sequence[Prompt]) -> Prefill:
+        return self.host.prefill([prompt.ids for prompt in prompts], [self.block.reader.layer])
+
+    def views(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[View]:
+        layer = self.block.reader.layer
+        return [View(prefill.states(layer, row), p.turns) for row, p in enumerate(prompts)]
+
+    def read(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[Trace]:
+        return self.block.observe(self.views(prompts, prefill))
+
+    def inspect(self, prompts: Sequence[Prompt]) -> list[View | None]:
+        """The views alone, with no layer run above the read layer. None for a prompt too long."""
+        layer, limit = self.block.reader.layer, self.host.max_positions
+        held = [prompt for prompt in prompts if len(prompt.ids) <= limit]
+        ids = [prompt.ids for prompt in held]
+        views = iter(self.views(held, self.host.prefill(ids, [layer], layer)) if held else ())
+        return [next(views) if len(prompt.ids) <= limit else None for prompt in prompts]
+
+    def edit(self, solutions: Sequence[int | str | None]) -> Edit:
+        return self.block.write([None if s is None else self.prompter.answer(s) for s in solutions])
+
+    def reply(
+        self, prefill: Prefill, requests: Sequence[Request], edit: Edit, shrink: bool = False
+    ) -> list[Draft]:
+        """Run the loop to its end."""
+        drafts = [Draft(request, self.prompter) for request in requests]
+        deque(decode(prefill, drafts, edit, shrink), maxlen=0)
+        return drafts

@@ -1,0 +1,1 @@
+"""Models that a block can sit in, and their files."""

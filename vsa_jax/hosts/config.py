@@ -1,0 +1,45 @@
+"""A model's config.json, read the same way for torch and Flax, and for transformers 4 and 5."""
+
+from pathlib import Path
+from typing import Any
+
+from vsa_jax.errors import UserError
+from vsa_jax.storage.files import read_json
+
+FLAX_ROPE_TYPES = ("default", "llama3")
+
+
+def read_config(path: Path, name: str) -> dict[str, Any]:
+    """The fields in transformers 4's layout, which 5 also reads."""
+    config = read_json(path)
+    if not isinstance(config.get("model_type"), str):
+        raise UserError(f"{name} is no transformers model: its config.json has no model_type.")
+    if config.get("quantization_config"):
+        raise UserError(f"{name} sets quantization_config. Choose a model that is not quantized.")
+
+    # transformers 5 moves RoPE under a key that 4 skips, which would leave the base at 10,000.
+    # Models with several kinds of layer have settings for each, which are left as they are.
+    rope = dict(config.get("rope_parameters") or config.get("rope_scaling") or {})
+    if "rope_theta" in rope or config["model_type"] == "llama":
+        config.pop("rope_parameters", None)
+        config["rope_theta"] = float(rope.pop("rope_theta", config.get("rope_theta", 10_000)))
+        if "partial_rotary_factor" in rope:
+            config["partial_rotary_factor"] = rope.pop("partial_rotary_factor")
+        rope_type = rope.get("rope_type", rope.get("type", "default"))
+        config["rope_scaling"] = None if rope_type == "default" else rope | {"rope_type": rope_type}
+    return config
+
+
+def flax_obstacle(config: dict[str, Any]) -> str | None:
+    """What the Flax LLaMA would ignore in this model, if anything."""
+    if config["model_type"] != "llama":
+        return f"it is a {config['model_type']!r} model, not a LLaMA"
+    if (scaling := config["rope_scaling"]) and scaling["rope_type"] not in FLAX_ROPE_TYPES:
+        return f"it uses RoPE type {scaling['rope_type']!r}"
+    head_dim = config["hidden_size"] // config["num_attention_heads"]
+    supported = {"head_dim": head_dim, "mlp_bias": False, "attention_bias": False}
+    supported |= {"hidden_act": "silu", "partial_rotary_factor": 1}
+    for field, value in supported.items():
+        if config.get(field) not in (None, value):
+            return f"it sets {field} = {config[field]!r}"
+    return None

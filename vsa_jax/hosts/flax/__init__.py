@@ -1,0 +1,1 @@
+"""The JAX host: a LLaMA's weights, forward pass and KV cache, on any mesh of devices."""

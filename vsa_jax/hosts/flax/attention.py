@@ -1,0 +1,95 @@
+"""Grouped-query attention over the two layouts of the KV cache.
+
+Prompts are cached as a tree, in which a shared prefix stands once. Generation gives each
+row its own copy, which is then extended in place.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from vsa_jax.text.packing import next_power_of_two
+
+# Neighbours in the tree see nearly the same slots, so each group gathers its keys once.
+GROUP = 32
+FEWEST_KEYS = 128
+
+
+class KeyValues(NamedTuple):
+    """`slot head channel` for a tree, and `row head slot channel` for rows."""
+
+    keys: Float[Array, "*cache channel"]
+    values: Float[Array, "*cache channel"]
+
+
+class TreePlacement(NamedTuple):
+    """New tokens that join the end of a tree."""
+
+    rotation: Float[Array, "token 2 pair"]
+    slots: Int[Array, "group key"]
+    visible: Bool[Array, "group query key"]
+
+    def remember(self, cache: KeyValues | None, new: KeyValues) -> tuple[KeyValues, KeyValues]:
+        """The cache with the new tokens in it, and the part that each group attends to."""
+        if cache is not None:
+            new = KeyValues(*(jnp.concatenate(pair) for pair in zip(cache, new, strict=True)))
+        return new, gather(new, self.slots)
+
+
+class RowPlacement(NamedTuple):
+    """One new token for each row, all in the same slot."""
+
+    rotation: Float[Array, "row 2 pair"]
+    slot: Int[Array, ""]
+    visible: Bool[Array, "row 1 slot"]
+
+    def remember(self, cache: KeyValues | None, new: KeyValues) -> tuple[KeyValues, KeyValues]:
+        assert cache is not None
+        store, pairs = jax.lax.dynamic_update_index_in_dim, zip(cache, new, strict=True)
+        cache = KeyValues(*(store(old, added, self.slot, 2) for old, added in pairs))
+        return cache, cache
+
+
+Placement = TreePlacement | RowPlacement
+
+
+def grouped(
+    visible: Bool[np.ndarray, "token slot"],
+) -> tuple[Int[np.ndarray, "group key"], Bool[np.ndarray, "group query key"]]:
+    """The slots that each group of tokens can see at all, and its mask over just those."""
+    groups = visible.reshape(-1, GROUP, visible.shape[1])
+    seen = np.asarray(groups.any(1))
+    keys = max(FEWEST_KEYS, next_power_of_two(int(seen.sum(1).max())))
+    slots = np.zeros((len(groups), keys), np.int32)
+    masks = np.zeros((len(groups), GROUP, keys), bool)
+    for index, found in enumerate(map(np.flatnonzero, seen)):
+        slots[index, : len(found)], masks[index, :, : len(found)] = found, groups[index][:, found]
+    return slots, masks
+
+
+@jax.jit
+def gather(tree: KeyValues, slots: Int[Array, "group key"]) -> KeyValues:
+    heads = jnp.arange(tree.keys.shape[1])[:, None]
+    return KeyValues(*(part.at[slots[:, None], heads].get(mode="clip") for part in tree))
+
+
+def attend(
+    queries: Float[Array, "token head channel"],
+    seen: KeyValues,
+    visible: Bool[Array, "group query key"],
+) -> Float[Array, "token width"]:
+    """Heads that share a key head form one product with it, so that no key is repeated."""
+    (groups, per_group, keys), (tokens, _, channels) = visible.shape, queries.shape
+    key_heads = seen.keys.shape[1]
+    by_key_head = queries.reshape(groups, per_group, key_heads, -1, channels).swapaxes(1, 2)
+    flat = by_key_head.reshape(groups, key_heads, -1, channels) * channels**-0.5
+    scores = jnp.einsum("ghqc,ghkc->ghqk", flat, seen.keys)
+    masked = jnp.where(
+        visible[:, None, :, None], scores.reshape(*by_key_head.shape[:-1], keys), -1e30
+    )
+    weights = jax.nn.softmax(masked.reshape(scores.shape))
+    mixed = jnp.einsum("ghqk,ghkc->ghqc", weights, seen.values)
+    return mixed.reshape(by_key_head.shape).swapaxes(1, 2).reshape(tokens, -1)

@@ -1,0 +1,103 @@
+"""The JAX LLaMA as a `Host`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh
+from jaxtyping import Float
+
+from vsa_jax.block.states import Window
+from vsa_jax.errors import UserError
+from vsa_jax.hosts.files import ModelFiles
+from vsa_jax.hosts.flax.decoding import Continuation, RowCache
+from vsa_jax.hosts.flax.model import Llama
+from vsa_jax.hosts.flax.prompt_tree import PromptTree, run_prompts
+from vsa_jax.hosts.flax.weights import load_llama
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.runtime import hardware
+from vsa_jax.runtime.console import log
+from vsa_jax.runtime.mesh import make_mesh, to_host
+from vsa_jax.text.packing import Tokens
+
+
+@dataclass(frozen=True)
+class FlaxPrefill:
+    llama: Llama
+    tree: PromptTree
+
+    def states(self, layer: int, row: int) -> Window:
+        return self.tree.states[layer][self.tree.paths[row]]
+
+    def reply(self, shrink: bool = False) -> RowCache:
+        return RowCache(self.llama, self.tree, shrink)
+
+    def force(self, replies: Sequence[Tokens], layer: int = 0) -> Continuation:
+        return Continuation.create(self.llama, self.tree, replies, layer)
+
+    def wait(self) -> None:
+        jax.block_until_ready(self.tree.cache)
+
+
+@dataclass(frozen=True)
+class FlaxHost:
+    llama: Llama
+
+    @property
+    def dtype(self) -> str:
+        return self.llama.dtype
+
+    @property
+    def max_positions(self) -> int:
+        return self.llama.max_positions
+
+    @property
+    def mesh(self) -> Mesh:
+        return self.llama.mesh
+
+    @property
+    def rope_frequencies(self) -> Sequence[float]:
+        return self.llama.rope_frequencies
+
+    def prefill(
+        self, prompts: Sequence[Tokens], keep: Collection[int] = (), stop: int | None = None
+    ) -> FlaxPrefill:
+        return FlaxPrefill(self.llama, run_prompts(self.llama, prompts, keep, stop))
+
+    def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:
+        head = self.llama.unembeddings
+        return to_host((head[np.array(tokens)] - head.mean(0, dtype=jnp.float32)) * self.llama.norm)
+
+
+def choose_dtype(dtype: hardware.Dtype) -> str:
+    if dtype != "auto":
+        return dtype
+    native = jax.default_backend() != "cpu" or hardware.cpu_has_bfloat16()
+    return "bfloat16" if native else "float32"
+
+
+def through_the_port(llama: Llama) -> Llama:
+    """The same model, run through transformers' own Flax layer where there is one."""
+    import transformers
+
+    if not transformers.__version__.startswith("4."):
+        log(f"transformers {transformers.__version__} has no Flax LLaMA: using our own layer.")
+        return llama
+    from vsa_jax.hosts.flax.port import port_layer
+
+    return llama.replace(layer=port_layer)
+
+
+def open_host(files: ModelFiles, options: ModelOptions, training: bool = False) -> FlaxHost:
+    platform, mesh = jax.default_backend(), make_mesh(options.mesh)
+    if options.device == "cuda" and platform != "gpu":
+        raise UserError(f"--device cuda: JAX finds no GPU. {hardware.CUDA_FIX}")
+    if options.device == "auto" and platform == "cpu":
+        hardware.warn_if_gpu_is_idle("JAX")
+    devices, dtype = jax.device_count(), choose_dtype(options.dtype)
+    share = f" ({mesh.size} of {devices} devices; see --mesh)" if devices > 1 else ""
+    log(f"Running {files.name} in JAX on {platform}{share}, in {dtype}.")
+    llama = load_llama(files, dtype, mesh)
+    return FlaxHost(through_the_port(llama) if training else llama)

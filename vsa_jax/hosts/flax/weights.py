@@ -1,0 +1,92 @@
+"""Weights straight from safetensors, each device reading its own part."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import fields as fields_of
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax.traverse_util import unflatten_dict
+from jax.sharding import Mesh, NamedSharding
+from jaxtyping import Array, PyTree
+from transformers import LlamaConfig
+
+from vsa_jax.errors import UserError
+from vsa_jax.hosts.files import ModelFiles
+from vsa_jax.hosts.flax.layer import LayerShape
+from vsa_jax.hosts.flax.model import Llama
+from vsa_jax.hosts.flax.rope import rope_frequencies
+from vsa_jax.runtime.mesh import make_mesh, split_weight
+
+NORMS = ("input_layernorm", "post_attention_layernorm")
+# Splitting a pair's first product by its outputs and the second by its inputs leaves one sum.
+SPLIT_BY_INPUT = ("self_attn.o_proj", "mlp.down_proj")
+
+Fetch = Callable[[str, tuple[int, ...], NamedSharding], Array]
+"""From a module's name, and its weight's stored shape and sharding, to the weight."""
+
+
+def projection_shapes(shape: LayerShape) -> dict[str, tuple[int, int]]:
+    """Outputs by inputs, as they are stored."""
+    width, inner = shape.hidden_size, shape.intermediate_size
+    key_width = width // shape.num_attention_heads * shape.num_key_value_heads
+    return {
+        "self_attn.q_proj": (width, width),
+        "self_attn.k_proj": (key_width, width),
+        "self_attn.v_proj": (key_width, width),
+        "self_attn.o_proj": (width, width),
+        "mlp.gate_proj": (inner, width),
+        "mlp.up_proj": (inner, width),
+        "mlp.down_proj": (width, inner),
+    }
+
+
+def build_llama(fields: dict[str, Any], mesh: Mesh, fetch: Fetch) -> Llama:
+    config = LlamaConfig(**deepcopy(fields))
+    shape = LayerShape(*(getattr(config, field.name) for field in fields_of(LayerShape)))
+    width, table = config.hidden_size, (config.vocab_size, config.hidden_size)
+
+    def take(module: str, size: tuple[int, ...], axis: int | None = None) -> Array:
+        return fetch(module, size, split_weight(mesh, size, axis))
+
+    def block(prefix: str) -> PyTree:
+        flat = {f"{name}.weight": take(f"{prefix}.{name}", (width,)) for name in NORMS}
+        for name, size in projection_shapes(shape).items():
+            weight = take(f"{prefix}.{name}", size, int(name in SPLIT_BY_INPUT))
+            # On a CPU, few rows multiply faster by a float32 weight if it is transposed.
+            flat |= (
+                {f"{name}.kernel": weight.T}
+                if weight.dtype == jnp.float32
+                else {f"{name}.weight": weight}
+            )
+        return unflatten_dict(flat, sep=".")
+
+    return Llama(
+        embeddings=take("model.embed_tokens", table, 0),
+        blocks=tuple(block(f"model.layers.{n}") for n in range(config.num_hidden_layers)),
+        norm=take("model.norm", (width,)),
+        head=None if config.tie_word_embeddings else take("lm_head", table, 0),
+        rope_frequencies=tuple(rope_frequencies(fields).tolist()),
+        shape=shape,
+        max_positions=config.max_position_embeddings,
+        mesh=mesh,
+    )
+
+
+def load_llama(files: ModelFiles, dtype: str = "float32", mesh: Mesh | None = None) -> Llama:
+    """`dtype` is that of the weights and products. The residual stream is always float32."""
+    with files.open_tensors() as tensors:
+
+        def fetch(module: str, size: tuple[int, ...], sharding: NamedSharding) -> Array:
+            key = f"{module}.weight"
+            if key not in tensors:
+                raise UserError(f"{files.name} lacks the tensor {key}. Fetch it again.")
+            stored = tensors[key]
+            if tuple(stored.get_shape()) != size:
+                raise UserError(f"{files.name}: {key} is not {size}, as its config.json says.")
+            return jax.make_array_from_callback(
+                size, sharding, lambda part: stored[part].astype(jnp.dtype(dtype), copy=False)
+            )
+
+        return build_llama(files.fields, mesh or make_mesh(), fetch)

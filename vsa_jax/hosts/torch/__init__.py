@@ -1,0 +1,1 @@
+"""The torch host: any decoder-only transformers model, reached through hooks on its layers."""

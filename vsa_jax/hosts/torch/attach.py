@@ -1,0 +1,210 @@
+"""Puts a block into a user's own transformers model, for the length of a `with`.
+
+`generate` is wrapped to learn where each prompt's turns are. The hooks then know every token by
+its position alone, so they need nothing of the KV cache, or of how the tokens are chosen.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial, wraps
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from vsa_jax.block.core import Block
+from vsa_jax.block.states import Edit, View
+from vsa_jax.block.trace import NO_TURNS, Trace
+from vsa_jax.errors import UserError
+from vsa_jax.hosts import identity as identities
+from vsa_jax.hosts.files import end_ids, reopen_model
+from vsa_jax.hosts.torch.bridge import apply_edit
+from vsa_jax.hosts.torch.model import States, hooked, to_numpy
+from vsa_jax.storage.settings import ModelIdentity
+from vsa_jax.text.prompts import Prompt, Prompter
+from vsa_jax.text.turn_finder import TurnFinder
+
+CACHED = Trace(False, "part of the prompt was already in the KV cache, so its states were not seen")
+
+
+@dataclass
+class Attached:
+    """What the block did in the last call of `generate`, by row of its input."""
+
+    decisions: list[Trace] = field(default_factory=list)
+    """Whether the gate opened, and why."""
+    traces: list[list[Trace]] = field(default_factory=list)
+    """The numbers that were computed."""
+
+
+class _Call:
+    """One call of `generate`. Beams and extra samples repeat each row, side by side."""
+
+    def __init__(self, block: Block, prompter: Prompter, prompts: Sequence[Prompt]) -> None:
+        self.block, self.prompter, self.prompts = block, prompter, prompts
+        self.lengths = np.array([len(prompt.ids) for prompt in prompts])
+        self.positions: Int[np.ndarray, "row token"] = np.zeros((0, 0), int)
+        self.seen: Float[np.ndarray, "prompt token width"] | None = None
+        self.decisions: list[Trace] | None = None
+        self.edit: Edit = {}
+
+    def locate(self, inputs: dict[str, Any]) -> None:
+        positions = inputs.get("position_ids")
+        # Positions that rows of different lengths share must be counting the padding.
+        if positions is None or (len(positions) == 1 and len(set(self.lengths)) > 1):
+            raise UserError(
+                "A block needs each row's position_ids, and this `generate` gives none."
+            )
+        self.positions = positions.cpu().numpy()
+
+    def _positions(self, states: States) -> Int[np.ndarray, "row token"]:
+        return np.broadcast_to(self.positions, states.shape[:2])
+
+    def read(self, states: States) -> None:
+        if self.decisions is not None:
+            return
+        if self.seen is None:
+            shape = len(self.prompts), self.lengths.max(), states.shape[-1]
+            self.seen = np.full(shape, np.nan, np.float32)
+        repeats = len(states) // len(self.prompts)
+        places = self._positions(states)[::repeats]
+        rows = self.seen, self.lengths, places, to_numpy(states[::repeats])
+        for seen, length, positions, row in zip(*rows, strict=True):
+            # Padding comes first, so a real token at the same position overwrites it.
+            seen[positions[positions < length]] = row[positions < length]
+        if (places[:, -1] >= self.lengths - 1).all():
+            self._decide([seen[:n] for seen, n in zip(self.seen, self.lengths, strict=True)])
+
+    def _decide(self, states: Sequence[Float[np.ndarray, "_ width"]]) -> None:
+        whole = [not np.isnan(row[:, 0]).any() for row in states]
+        rows = zip(states, self.prompts, whole, strict=True)
+        traces = iter(self.block.observe([View(s, p.turns) for s, p, seen in rows if seen]))
+        self.decisions, self.seen = [next(traces) if seen else CACHED for seen in whole], None
+        answers = [trace.answer for trace in self.decisions]
+        if any(answers):
+            self.edit = self.block.write([self.prompter.answer(a) if a else None for a in answers])
+
+    def write(self, layer: int, states: States) -> States | None:
+        if not self.edit:
+            return None
+        rows = np.arange(len(states)) // (len(states) // len(self.prompts))
+        steps = self._positions(states) - (self.lengths[rows, None] - 1)
+        due = int((steps[:, -1] + 1).max().clip(max=steps.shape[1]))
+        return apply_edit(self.edit, layer, states, rows, steps[:, -due:]) if due > 0 else None
+
+    def report(self, attached: Attached, replies: Int[Tensor, "row token"]) -> None:
+        attached.decisions = self.decisions or [NO_TURNS] * len(self.prompts)
+        firsts = replies[:: len(replies) // len(self.prompts)].tolist()
+        pairs = zip(attached.decisions, map(self.prompter.text, firsts), strict=True)
+        attached.traces = [[trace.placed_in(text)] if trace.fired else [] for trace, text in pairs]
+
+
+_call: ContextVar[_Call | None] = ContextVar("call", default=None)
+
+
+@contextmanager
+def attach(
+    block: Block,
+    identity: ModelIdentity,
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+) -> Iterator[Attached]:
+    prompter = _checked_prompter(identity, model, tokenizer)
+    if getattr(model.generate, "has_block", False):
+        raise UserError("A block is attached to this model already.")
+    finder, attached, generate = TurnFinder(prompter), Attached(), model.generate
+
+    @wraps(generate)
+    def generate_with_block(*args: Any, **kwargs: Any) -> Any:
+        ids = args[0] if args else kwargs.get("input_ids", kwargs.get("inputs"))
+        if ids is None or kwargs.get("inputs_embeds") is not None:
+            raise UserError("With a block attached, give `generate` input_ids: it needs the turns.")
+        if kwargs.get("attention_mask") is None:
+            kwargs["attention_mask"] = _mask_left_padding(ids, tokenizer)
+        call = _Call(block, prompter, _prompts(finder, ids, kwargs["attention_mask"]))
+        attached.decisions, attached.traces, token = [], [], _call.set(call)
+        try:
+            output = generate(*args, **kwargs)
+        finally:
+            _call.reset(token)
+        call.report(attached, getattr(output, "sequences", output)[:, ids.shape[1] :])
+        return output
+
+    def in_call(method: Callable[..., Any], *arguments: Any) -> Any:
+        call = _call.get()
+        return method(call, *arguments) if call and call.block is block else None
+
+    def writing(layer: int) -> Callable[[States], States | None]:
+        return partial(in_call, _Call.write, layer)
+
+    with ExitStack() as stack:
+        locating = model.base_model.register_forward_pre_hook(
+            lambda module, args, kwargs: in_call(_Call.locate, kwargs), with_kwargs=True
+        )
+        stack.callback(locating.remove)
+        stack.enter_context(hooked(model, {block.reader.layer: partial(in_call, _Call.read)}))
+        stack.enter_context(hooked(model, {n: writing(n) for n in block.writer.decoders}))
+        if "generate" in vars(model):
+            stack.callback(setattr, model, "generate", generate)
+        else:
+            stack.callback(delattr, model, "generate")
+        model.generate = generate_with_block
+        model.generate.has_block = True
+        yield attached
+
+
+def _mask_left_padding(
+    ids: Int[Tensor, "row token"], tokenizer: PreTrainedTokenizerBase
+) -> Int[Tensor, "row token"]:
+    """With no mask, as in transformers, a pad token is padding unless it also ends turns."""
+    if tokenizer.pad_token_id in (None, tokenizer.eos_token_id):
+        return torch.ones_like(ids)
+    return ((ids != tokenizer.pad_token_id).cumsum(1) > 0).long()
+
+
+def _prompts(
+    finder: TurnFinder, ids: Int[Tensor, "row token"], mask: Int[Tensor, "row token"]
+) -> list[Prompt]:
+    if mask.shape != ids.shape:
+        raise UserError("With a block attached, give `generate` the whole prompt, and its mask.")
+    if not mask[:, -1].all():
+        raise UserError('The batch is padded on the right. Set tokenizer.padding_side = "left".')
+    return [finder.prompt(row[kept.bool()].tolist()) for row, kept in zip(ids, mask, strict=True)]
+
+
+def _checked_prompter(identity: ModelIdentity, model: Any, tokenizer: Any) -> Prompter:
+    if not isinstance(model, PreTrainedModel) or not model.can_generate():
+        raise UserError(
+            f"attach needs a model from AutoModelForCausalLM, not a {type(model).__name__}."
+        )
+    if not getattr(tokenizer, "is_fast", False):
+        raise UserError(
+            f"attach needs the model's fast tokenizer, not a {type(tokenizer).__name__}."
+        )
+    ends = end_ids(model.generation_config.eos_token_id, tokenizer.eos_token_id)
+    prompter = Prompter(tokenizer, ends)
+    found = identities.shape_fingerprint(model.config) | identities.text_fingerprints(prompter)
+    changed = identity.differences(found) + ([] if _has_weights(identity, model) else ["weights"])
+    advice = "Load that model, unquantized and with its own tokenizer, or train a block for yours."
+    identities.refuse_differences(identity, model.name_or_path or "yours", changed, advice)
+    return prompter
+
+
+def _has_weights(identity: ModelIdentity, model: PreTrainedModel) -> bool:
+    weights, probes = model.state_dict(), identity.probes
+    if not probes:
+        # Formats 1 and 2 stored a hash alone. It fits unless loading has rounded the weights.
+        rows = {name: to_numpy(weight[:1]).ravel() for name, weight in model.named_parameters()}
+        if not identity.differences(identities.first_rows_fingerprint(rows)):
+            return True
+        try:
+            probes = reopen_model(identity).identity.probes
+        except UserError:
+            return False
+    weights = {identities.short_name(name): weight for name, weight in weights.items()}
+    return identities.matches_probes(probes, lambda name, row: to_numpy(weights[name][row]))

@@ -1,0 +1,134 @@
+"""Trains an ensemble of small networks on the cached states of each turn's tokens."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import jax
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
+
+from vsa_jax.block.states import TOKEN_MULTIPLE, Statistics, Window, pad_windows
+from vsa_jax.errors import UserError
+from vsa_jax.recipes.recipe import Training
+from vsa_jax.runtime.console import log
+from vsa_jax.storage.snapshot import Snapshot
+
+BATCH = 64
+# Rows are sorted by length within so many batches, which saves most of the padding.
+BATCHES_PER_SORT = 32
+LEARNING_RATE = 3e-3
+WEIGHT_DECAY = 0.05
+STATISTICS_SAMPLE = 1000
+
+Learner = tuple[PyTree, optax.OptState]
+Inputs = Float[Array, "row token width"]
+Lengths = Int[Array, " row"]
+
+
+def in_half_precision(members: PyTree) -> PyTree:
+    """Weights in standardised units lose nothing that matters in float16, at half the size."""
+    return jax.tree.map(lambda array: np.asarray(array, np.float16), members)
+
+
+def training_rows(training: Training, max_tokens: int) -> Int[np.ndarray, " row"]:
+    """The rows of the training split that are neither too long nor of a kind left out."""
+    kinds, kept = set(), []
+    for example in training.run.examples("train"):
+        if example.problem is None and example.symbols is None:
+            kinds.add(example.family)
+        kept.append(example.family not in training.without_kinds)
+    if unknown := [kind for kind in training.without_kinds if kind not in kinds]:
+        known = ", ".join(sorted(kinds))
+        raise UserError(f"--without-kinds: {unknown[0]!r} is not one of {known}.")
+    fits = training.cache.turn_lengths("train") <= max_tokens
+    if not fits.all():
+        log(f"Leaving out {np.sum(~fits)} turns of over {max_tokens} tokens.")
+    return np.flatnonzero(np.array(kept) & fits)
+
+
+def validation_windows(training: Training, layer: int) -> Iterator[list[Window]]:
+    rows = range(training.cache.rows("validation"))
+    for start in rows[::BATCH]:
+        yield [training.cache.turn("validation", layer, row) for row in rows[start : start + BATCH]]
+
+
+def shares(outcomes: dict[str, list[bool]]) -> dict[str, float]:
+    return {name: 100 * sum(hits) / max(1, len(hits)) for name, hits in outcomes.items()}
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    training: Training
+    rows: Int[np.ndarray, " row"]
+    create: Callable[[PRNGKeyArray, Inputs, Lengths], PyTree]
+    """A new member's parameters."""
+    labels: Callable[[list[int], int], PyTree]
+    """The labels of these rows, padded to so many tokens."""
+    loss: Callable[[PyTree, Inputs, Lengths, PyTree, PRNGKeyArray], Float[Array, ""]]
+    token_multiple: int = TOKEN_MULTIPLE
+
+    def train(self, layer: int, progress: Path) -> tuple[Statistics, list[PyTree]]:
+        training, snapshot = self.training, Snapshot(progress / "encoder.npz")
+        sample = self._windows(layer, self.rows[:STATISTICS_SAMPLE].tolist())
+        statistics, standardise = Statistics.of(sample), jax.jit(Statistics.standardise)
+
+        steps = training.epochs * math.ceil(len(self.rows) / BATCH)
+        schedule = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, steps // 20, steps)
+        optimiser = optax.chain(
+            optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=WEIGHT_DECAY)
+        )
+
+        @jax.jit
+        def update(batch: PyTree, learner: Learner, key: PRNGKeyArray) -> tuple[Learner, Array]:
+            member, state = learner
+            loss, gradient = jax.value_and_grad(self.loss)(member, *batch, key)
+            updates, state = optimiser.update(gradient, state, member)
+            return (optax.apply_updates(member, updates), state), loss
+
+        def learn(batch: PyTree, learner: Learner, key: PRNGKeyArray) -> Learner:
+            learner, loss = update(batch, learner, key)
+            # Reading the loss also waits for the update, or batches would queue up in memory.
+            if not math.isfinite(loss):
+                raise UserError(
+                    "The encoder's loss is not finite. No checkpoint changed. Try another --seed."
+                )
+            return learner
+
+        key, create = jax.random.key(training.seed), jax.jit(self.create)
+        first = pad_windows(sample[:1], 1)
+        members = [create(own, *first) for own in jax.random.split(key, training.members)]
+        learners = snapshot.resume([(member, optimiser.init(member)) for member in members])
+        work = snapshot.remaining(enumerate(self._order()), steps, f"Training on layer {layer}")
+        # One small recurrent network cannot keep even two cores busy.
+        with ThreadPoolExecutor(training.members) as pool:
+            for step, rows in work:
+                rows = np.resize(rows, BATCH).tolist()
+                states, lengths = pad_windows(
+                    self._windows(layer, rows), BATCH, self.token_multiple
+                )
+                batch = standardise(statistics, states), lengths, self.labels(rows, states.shape[1])
+                keys = list(jax.random.split(jax.random.fold_in(key, step), training.members))
+                learners = list(pool.map(partial(learn, batch), learners, keys))
+                snapshot.advance(learners)
+        snapshot.save(learners)
+        return statistics, [member for member, _ in learners]
+
+    def _windows(self, layer: int, rows: Sequence[int]) -> list[Window]:
+        return [self.training.cache.turn("train", layer, row) for row in rows]
+
+    def _order(self) -> Iterator[list[int]]:
+        rng, lengths = (
+            np.random.default_rng(abs(self.training.seed)),
+            self.training.cache.turn_lengths("train"),
+        )
+        for _ in range(self.training.epochs):
+            shuffled, batches = rng.permutation(self.rows).tolist(), []
+            for start in range(0, len(shuffled), size := BATCH * BATCHES_PER_SORT):
+                rows = sorted(shuffled[start : start + size], key=lengths.__getitem__)
+                batches += [rows[first : first + BATCH] for first in range(0, len(rows), BATCH)]
+            yield from (batches[index] for index in rng.permutation(len(batches)))

@@ -1,0 +1,84 @@
+"""The `reason` recipe: a whole expression, in everyday wording, read symbol by symbol."""
+
+import string
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jaxtyping import Int, PyTree
+
+from vsa_jax.recipes.chat.examples import with_spans
+from vsa_jax.recipes.reason.data import draw_examples, label_problem
+from vsa_jax.recipes.recipe import Figures, Layers, Recipe, Split, Training
+from vsa_jax.symbolic.rules import BUILT_IN_RULES, Rule
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.prompts import Prompt, Prompter
+
+if TYPE_CHECKING:
+    from vsa_jax.algebra.codebook import Codebook
+    from vsa_jax.block.reader import Reader
+
+# As shares of the model's depth. Extraction takes time in proportion to the read layer.
+READ_DEPTH = 9 / 32
+WRITE_DEPTH = 24 / 32
+
+
+class Reason(Recipe):
+    name = "reason"
+    rules = tuple(BUILT_IN_RULES)
+    sizes = (64_000, 2_000, 2_000)
+    operands = range(1 - 10**18, 10**18)
+    threshold = 0.5
+    epochs = 8
+    members = 2
+    near_misses = "look_alikes"
+
+    def examples(self, split: Split) -> list[Example]:
+        hold_out = [rule for rule in self.rules if rule not in split.rules]
+        drawn = draw_examples(
+            split.name, split.size, split.rng, split.own_rules, split.pool, hold_out
+        )
+        # The user's problems take the place of drawn problems of a rule, not of expressions.
+        return [*split.given, *(e for e in drawn if not e.problem)] if split.given else drawn
+
+    def label(self, example: Example) -> Example:
+        return label_problem(with_spans(example))
+
+    def cached_layers(
+        self, depth: int, layers: Layers | None, token_layers: Layers | None
+    ) -> tuple[Layers, Layers]:
+        return layers or (), token_layers or (min(depth - 1, max(1, round(depth * READ_DEPTH))),)
+
+    def window(self, prompt: Prompt) -> slice:
+        return slice(*prompt.turns[-1][1:])
+
+    def token_labels(
+        self, example: Example, prompt: Prompt, prompter: Prompter
+    ) -> Int[np.ndarray, "token label"]:
+        """Where each token ends in the question, and how many digits it holds."""
+        _, start, stop = prompt.turns[-1]
+        rows = [
+            (right, sum(c in string.digits for c in example.question[max(left, 0) : right]))
+            for left, right in prompt.turn_offsets[: stop - start]
+        ]
+        return np.array(rows, np.int32)
+
+    def fit(self, training: Training, layer: int, progress: Path) -> tuple["Reader", Figures]:
+        from vsa_jax.recipes.reason.fit import fit_reader
+
+        return fit_reader(training, layer, progress, self.threshold)
+
+    def open_reader(
+        self,
+        codebook: "Codebook",
+        arrays: PyTree,
+        record: Mapping[str, Any],
+        rules: Mapping[str, Rule],
+    ) -> "Reader":
+        from vsa_jax.recipes.reason.reader import ExpressionReader
+
+        return ExpressionReader.open(codebook, arrays, record, rules)
+
+    def write_layer(self, depth: int) -> int:
+        return min(depth - 1, round(depth * WRITE_DEPTH))

@@ -1,0 +1,1 @@
+"""The phrasings and the noise that the recipes word their examples with."""

@@ -1,0 +1,1 @@
+"""The process and its machine: logs, progress, hardware and clusters."""

@@ -1,0 +1,32 @@
+"""Logs and progress. All of it goes to stderr."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import rich.progress
+from rich.console import Console
+
+T = TypeVar("T")
+
+SECONDS_BETWEEN_LOG_LINES = 30
+
+stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
+
+
+def log(message: str) -> None:
+    stderr.print(message, soft_wrap=True)
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Show a bar on a terminal, and a line now and then in a log file."""
+    if stderr.is_terminal and total > 1:
+        yield from rich.progress.track(items, description, total=total, console=stderr)
+        return
+    started = logged = time.monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        now = time.monotonic()
+        if now - logged > SECONDS_BETWEEN_LOG_LINES:
+            log(f"{description}: {done}/{total} after {now - started:.0f} s")
+            logged = now

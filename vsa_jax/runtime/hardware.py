@@ -1,0 +1,48 @@
+"""What the machine offers, found without starting torch or JAX."""
+
+import ctypes
+import os
+import platform
+import shutil
+from pathlib import Path
+from typing import Literal
+
+from vsa_jax.runtime.console import log
+
+Device = Literal["auto", "cpu", "cuda"]
+Dtype = Literal["auto", "float32", "bfloat16"]
+
+CUDA_FIX = "Run `make setup ACCEL=cuda12` (or cuda13), and check the driver with nvidia-smi."
+# M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
+MALLOC_SETTINGS = {-1: 1 << 30, -2: 64 << 20, -3: 32 << 20}
+
+
+def cpu_has_bfloat16() -> bool:
+    """Without these instructions bfloat16 is emulated, and far slower than float32."""
+    cpuinfo = Path("/proc/cpuinfo")
+    flags = cpuinfo.read_text().split() if cpuinfo.exists() else []
+    return "avx512_bf16" in flags or "amx_bf16" in flags
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands large blocks back at once, and each layer faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
+
+
+def release_freed_memory() -> None:
+    """Hand back what `keep_freed_memory` has kept, which piles up as sizes change."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def warn_if_gpu_is_idle(library: str) -> None:
+    """For when `library` has found no GPU."""
+    if shutil.which("nvidia-smi") and Path("/dev/nvidiactl").exists():
+        log(f"warning: an NVIDIA GPU is present but {library} cannot use it. {CUDA_FIX}")
+
+
+def user_cache() -> Path:
+    """The folder for compiled programs, and for the record of trusted rule files."""
+    return Path(os.environ.get("VSA_JAX_CACHE") or "~/.cache/vsa-jax").expanduser()

@@ -1,0 +1,31 @@
+"""Starts JAX: its platform, its share of a GPU, its cluster and its cache of compiled programs."""
+
+import os
+from contextlib import suppress
+
+import jax
+
+from vsa_jax.runtime import cluster
+from vsa_jax.runtime.hardware import Device, user_cache
+
+
+def start_jax(device: Device = "auto", distributed: bool = False) -> None:
+    """Call before JAX's first use. Calling it again does no harm."""
+    if "XLA_PYTHON_CLIENT_MEM_FRACTION" not in os.environ:  # JAX refuses both names at once
+        # Its own 75% of a 24 GiB GPU is too little for an 8B model.
+        os.environ.setdefault("XLA_CLIENT_MEM_FRACTION", "0.9")
+    if device == "cpu":
+        jax.config.update("jax_platforms", "cpu")
+    if distributed:
+        cluster.join()
+    if not jax.config.values["jax_compilation_cache_dir"]:
+        with suppress(OSError):  # without a writable home, every start compiles
+            folder = user_cache() / "compiled"
+            folder.mkdir(parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def share_gpu() -> None:
+    """Leave a GPU's memory to torch. It has no effect once JAX has been used."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -1,0 +1,1 @@
+"""Users' files in, examples out. Imports no JAX."""

@@ -1,0 +1,150 @@
+"""Conversations and answers as token ids."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from vsa_jax.errors import UserError
+from vsa_jax.text.chat_template import Turn, render
+from vsa_jax.text.messages import Context, Message, Span
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+END = "end"
+# The most digits that one token of an answer holds.
+GROUP_DIGITS = 3
+# Several times what 128,000 tokens hold. Beyond it, tokenizing alone would take long.
+MAX_PROMPT_CHARACTERS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Prompt:
+    ids: tuple[int, ...]
+    turns: tuple[Turn, ...]
+    """The tokens of each message's content."""
+    turn_offsets: tuple[Span, ...] = ()
+    """The characters of each token from the last turn on, counted from that turn's start."""
+
+    @property
+    def turn_start(self) -> int:
+        return self.turns[-1].start
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A number as the model spells it, and then the end of its turn."""
+
+    ids: tuple[int, ...]
+    pieces: tuple[str, ...]
+
+
+def in_tokens(turns: Iterable[Turn], offsets: Sequence[Span]) -> tuple[Turn, ...]:
+    """From turns in characters to the tokens that overlap them: at least one each."""
+    lefts, rights = zip(*offsets, strict=True)
+    found = ((role, bisect_right(rights, a), bisect_left(lefts, b)) for role, a, b in turns)
+    return tuple(Turn(role, start, max(stop, start + 1)) for role, start, stop in found)
+
+
+class Prompter:
+    def __init__(self, tokenizer: "PreTrainedTokenizerBase", stop_ids: frozenset[int]) -> None:
+        self.tokenizer, self.stop_ids = tokenizer, stop_ids
+        self.stop_strings = () if tokenizer.chat_template else ("\n",)
+        """A model with no chat template ends its turn at a line break, in whatever token."""
+        added = tokenizer.added_tokens_decoder
+        self.special_ids = frozenset(index for index, token in added.items() if token.special)
+
+    @cached_property
+    def end_id(self) -> int:
+        """The token that ends an answer."""
+        if self.stop_strings:
+            return self.ids(self.stop_strings[0])[-1]
+        exchange = Message("user", "?"), Message("assistant", "!"), Message("user", "?")
+        text, (_, reply, _) = render(self.tokenizer, exchange)
+        closing = self.ids(text[reply.stop :])
+        return next((i for i in closing if i in self.stop_ids), min(self.stop_ids))
+
+    def prompt(self, messages: Context) -> Prompt:
+        """Encode a conversation. If its last message is the assistant's, it is left open."""
+        if sum(len(message.content) for message in messages) > MAX_PROMPT_CHARACTERS:
+            raise UserError(f"A conversation may hold {MAX_PROMPT_CHARACTERS:,} characters.")
+        if any(re.search("[\ud800-\udfff]", message.content) for message in messages):
+            raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
+        *earlier, (role, content) = messages
+        if role == "assistant":
+            text, turns = render(self.tokenizer, tuple(earlier))
+            if content:
+                turns = (*turns, Turn(role, len(text), len(text := text + content)))
+        elif role == "system":  # only training ends there, and templates want a user's turn
+            text, turns = render(self.tokenizer, (*messages, Message("user", "?")))
+            turns = turns[:-1] or turns
+        else:
+            text, turns = render(self.tokenizer, (*earlier, Message(role, content.strip())))
+        ids, offsets = zip(*self._tokens(text, turns), strict=True)
+        start, turns = turns[-1].start, in_tokens(turns, offsets)
+        own = offsets[turns[-1].start :]
+        return Prompt(ids, turns, tuple((left - start, right - start) for left, right in own))
+
+    def _tokens(self, text: str, turns: Sequence[Turn]) -> Iterator[tuple[int, Span]]:
+        """Each id with its characters. A control token typed in a message stays text."""
+        for token, (left, right) in self._encode(text, split_special_tokens=False):
+            middle = right - len(text[left:right].lstrip())
+            if token in self.special_ids and any(t.start <= middle < t.stop for t in turns):
+                for part, (a, b) in self._encode(text[left:right], split_special_tokens=True):
+                    yield part, (left + a, left + b)
+            else:
+                yield token, (left, right)
+
+    def _encode(self, text: str, split_special_tokens: bool) -> Iterable[tuple[int, Span]]:
+        # The template has added BOS already, where the model wants one.
+        encoded = self.tokenizer(
+            text,
+            add_special_tokens=False,
+            return_offsets_mapping=True,
+            split_special_tokens=split_special_tokens,
+            verbose=False,
+        )
+        return zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
+
+    def answer(self, solution: int | str) -> Answer:
+        """Spelt from the left in the longest pieces that the tokenizer has, with no space."""
+        rest, pieces = str(solution), []
+        while rest:
+            heads = (rest[:size] for size in range(GROUP_DIGITS, 0, -1))
+            piece = next((head for head in heads if head in self._pieces), None)
+            if piece is None:
+                raise UserError(f"The tokenizer has no token for {rest[0]!r}. Use another model.")
+            pieces.append(piece)
+            rest = rest.removeprefix(piece)
+        return Answer((*(self._pieces[piece] for piece in pieces), self.end_id), (*pieces, END))
+
+    def piece_ids(self) -> dict[str, int]:
+        """The token of each piece that an answer can hold."""
+        return {END: self.end_id} | self._pieces
+
+    @cached_property
+    def _pieces(self) -> dict[str, int]:
+        # After a line break: SentencePiece puts a space token before a text that stands alone.
+        groups = [f"{n:0{size}}" for size in range(1, GROUP_DIGITS + 1) for n in range(10**size)]
+        context = self.ids("\n")
+        spellings = {piece: self.ids(f"\n{piece}") for piece in ("-", ".", *groups)}
+        return {piece: ids[-1] for piece, ids in spellings.items() if ids[:-1] == context}
+
+    @cached_property
+    def most_digits(self) -> int:
+        """In any one token."""
+        plain = (t for t, i in self.tokenizer.get_vocab().items() if i not in self.special_ids)
+        return max(len(run) for token in plain for run in re.findall("[0-9]+", token))
+
+    def text(self, ids: Sequence[int]) -> str:
+        return str(
+            self.tokenizer.decode(
+                list(ids), skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        )
+
+    def ids(self, text: str) -> list[int]:
+        return [token for token, _ in self._encode(text, split_special_tokens=False)]
