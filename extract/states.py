@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import torch
 from jaxtyping import Float
-from transformers import PreTrainedModel
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, PreTrainedModel
 
 from extract.attention import PACKED_ATTENTION, packed_as
 from extract.parts import Part
@@ -22,12 +22,12 @@ PACK_MULTIPLE = 64
 
 
 def load_extractor(files: ModelFiles, device: str, dtype: str) -> PreTrainedModel:
-    model = load_model(files, device, dtype, PACKED_ATTENTION)
-    if not model.is_backend_compatible():
+    family = MODEL_FOR_CAUSAL_LM_MAPPING.get(type(files.config), None)
+    if family and not family.is_backend_compatible():
         raise UserError(
             f"{files.name} has an attention of its own, which cannot run packed prompts."
         )
-    return model
+    return load_model(files, device, dtype, PACKED_ATTENTION)
 
 
 @torch.inference_mode()

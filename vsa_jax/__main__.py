@@ -2,10 +2,12 @@
 
 import re
 import sys
+from itertools import pairwise
 
 from vsa_jax.cli import ask, export
 from vsa_jax.cli.command import run_command
 
+TEXT_FLAGS = ("--stop", "--system")
 USAGE = """usage: python -m vsa_jax COMMAND [--help]
 
   ask      answer a question, a file of questions, or a chat
@@ -17,7 +19,12 @@ def main() -> None:
     name = f"python -m vsa_jax {command}"
     if command == "ask":
         # A question such as "-5*3" is no flag. The space is stripped again.
-        arguments = [f" {a}" if re.match(r"-[\d(]", a) else a for a in arguments]
+        arguments = [
+            f" {argument}"
+            if re.match(r"-[\d(]", argument) and before not in TEXT_FLAGS
+            else argument
+            for before, argument in pairwise(["", *arguments])
+        ]
         run_command(ask.ask, ask.Options, arguments, name)
     elif command == "export":
         run_command(export.export, export.Options, arguments, name)

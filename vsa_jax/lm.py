@@ -121,7 +121,8 @@ class NeurosymbolicLM:
         """Reply to a question or to chat messages, or to each in a list of those.
 
         `sampling` is any of `temperature`, `top_p`, `top_k`, `seed` and `stop`. For a list of
-        prompts, each of these and `max_new_tokens` may be a list with a value for each prompt.
+        prompts, each of these and `max_new_tokens` may be a list with a value for each prompt;
+        for `stop` that is a list of lists, as a list of strings applies to all.
         `on_text` is given each new piece of a single reply as it is written.
         """
         _require_count("batch_size", batch_size)
@@ -216,7 +217,7 @@ def _require_count(name: str, value: Any) -> None:
 
 
 def _for_each(settings: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
-    """Each prompt's settings. A list of stop strings is for all; a list of lists is not."""
+    """Split the settings into a dict for each prompt."""
     each: list[dict[str, Any]] = [{} for _ in range(count)]
     for name, value in settings.items():
         is_list = isinstance(value, list | tuple)

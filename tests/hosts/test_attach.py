@@ -140,12 +140,14 @@ def test_misuse_is_named(model, words, block):
     assert hooks(model) == []
 
 
-@pytest.mark.parametrize("part", ["weights", "digit", "shape", "tokenizer"])
+@pytest.mark.parametrize("part", ["weights", "digit", "shape", "config", "tokenizer"])
 def test_the_wrong_model_is_refused(model, words, block, tmp_path, part):
     if part == "weights":
         model = tiny.save_model(tmp_path, seed=1)
     elif part == "digit":
         model.get_input_embeddings().weight.data[words.vocab["7"]] *= 1.02
+    elif part == "config":
+        model = tiny.save_model(tmp_path, rope_theta=10_000.0)
     elif part == "shape":
         model = tiny.save_family(tmp_path, "qwen2")
     else:

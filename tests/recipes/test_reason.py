@@ -66,8 +66,18 @@ def test_padding_reaches_no_real_token_and_each_direction_sees_one_side():
 
 @pytest.mark.parametrize(
     ("digits", "objection", "weight"),
-    [([1, 1, -1, 1, 1], -40, 1), ([-1, 1, 1, 1, -1], -40, 0), ([-1, 1, -1, 1, -1], 0, 0.5)],
-    ids=["digits outside the span", "an unexplained digit", "an objection"],
+    [
+        ([1, -1, -1, -1, 1], -40, 1),
+        ([-1, 1, 1, 1, -1], -40, 0),
+        ([1, 1, -1, 1, -1], -40, 0),
+        ([-1, 1, -1, 1, -1], 0, 0.5),
+    ],
+    ids=[
+        "digits outside the span",
+        "an unexplained digit",
+        "a first digit dropped",
+        "an objection",
+    ],
 )
 def test_a_members_weight_is_its_confidence(digits, objection, weight):
     frames = 40 * jax.nn.one_hot(jnp.array([[0, 0], [2, 1], [0, 0], [0, 3], [0, 0]]), 4)

@@ -195,3 +195,31 @@ def test_messages_as_clients_send_them():
 def test_malformed_messages_are_refused(prompt, message):
     with pytest.raises(UserError, match=message):
         conversation(prompt)
+
+
+def test_a_system_prompt_inside_the_first_turn_is_found():
+    words = tiny.sentencepiece_tokenizer()
+    words.chat_template = (
+        "{% for m in messages %}{% if m.role == 'system' %}<s>[INST] <<SYS>>\n{{ m.content }}\n"
+        "<</SYS>>\n\n{% elif m.role == 'assistant' %} {{ m.content }} </s>{% else %}"
+        "{% if loop.first or loop.previtem.role != 'system' %}<s>[INST] {% endif %}"
+        "{{ m.content }} [/INST]{% endif %}{% endfor %}"
+    )
+    prompter = Prompter(words, frozenset({words.eos_token_id}))
+    for messages in (CHAT, (Message("system", "Reply in JSON"), *CHAT)):
+        prompt = prompter.prompt(messages)
+        assert TurnFinder(prompter).prompt(prompt.ids).turns == prompt.turns
+
+
+def test_tool_calls_reach_the_template():
+    words = tiny.tokenizer()
+    words.chat_template = (
+        "{% for m in messages %}{{ m.content }}{{ m.tool_calls }}{{ m.tool_call_id }};{% endfor %}"
+    )
+    sent = [
+        {"role": "user", "content": "a"},
+        {"role": "assistant", "content": None, "tool_calls": [7]},
+        {"role": "tool", "content": "b", "tool_call_id": "c"},
+    ]
+    prompter = Prompter(words, frozenset({3}))
+    assert prompter.text(prompter.prompt(conversation(sent)).ids) == "a;[7];bc;"

@@ -144,7 +144,8 @@ class Session:
 
     def _print(self, question: str, reply: "Reply") -> str | None:
         text = None if self.options.exact_only and not reply.exact else reply.text
-        self.withheld += text is None
+        if text is None:
+            self.withheld += 1
         if self.options.json:
             record = {"question": question, "text": text, **reply.trace.to_json()}
             record |= {"exact": reply.exact, "cut_off": reply.cut_off}

@@ -1,5 +1,6 @@
 """A model's config.json, read the same way for torch and Flax, and for transformers 4 and 5."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,28 @@ def read_config(path: Path, name: str) -> dict[str, Any]:
     if config.get("quantization_config"):
         raise UserError(f"{name} sets quantization_config. Choose a model that is not quantized.")
 
-    # transformers 5 moves RoPE under a key that 4 skips, which would leave the base at 10,000.
-    # Models with several kinds of layer have settings for each, which are left as they are.
-    rope = dict(config.get("rope_parameters") or config.get("rope_scaling") or {})
-    if "rope_theta" in rope or config["model_type"] == "llama":
+    # Models with several kinds of layer have RoPE settings for each, which are left as they are.
+    parameters = config.get("rope_parameters") or {}
+    if "rope_theta" in parameters or config["model_type"] == "llama":
+        # transformers 4 skips the key that 5 uses, which would leave the base at 10,000.
+        config |= rope_settings({"rope_theta": 10_000} | config)
         config.pop("rope_parameters", None)
-        config["rope_theta"] = float(rope.pop("rope_theta", config.get("rope_theta", 10_000)))
-        if "partial_rotary_factor" in rope:
-            config["partial_rotary_factor"] = rope.pop("partial_rotary_factor")
-        rope_type = rope.get("rope_type", rope.get("type", "default"))
-        config["rope_scaling"] = None if rope_type == "default" else rope | {"rope_type": rope_type}
+        if "partial_rotary_factor" in parameters:
+            config["partial_rotary_factor"] = parameters["partial_rotary_factor"]
     return config
+
+
+def rope_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """`rope_theta` and `rope_scaling` from either layout. Without RoPE, both are None."""
+    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    rope = dict(rope.get("full_attention", rope))
+    theta = rope.pop("rope_theta", config.get("rope_theta"))
+    rope.pop("partial_rotary_factor", None)
+    rope_type = rope.get("rope_type", rope.get("type", "default"))
+    return {
+        "rope_theta": theta and float(theta),
+        "rope_scaling": None if rope_type == "default" else rope | {"rope_type": rope_type},
+    }
 
 
 def flax_obstacle(config: dict[str, Any]) -> str | None:

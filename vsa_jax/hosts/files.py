@@ -21,6 +21,7 @@ from safetensors import SafetensorError, safe_open
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.config import read_config
 from vsa_jax.hosts.identity import identify, refuse_differences
+from vsa_jax.runtime.console import log
 from vsa_jax.runtime.hardware import user_cache
 from vsa_jax.storage.files import read_json
 from vsa_jax.storage.settings import ModelIdentity
@@ -133,7 +134,7 @@ class ModelFiles:
                 tensors.pop("lm_head.weight", None)
             elif not {"lm_head.weight", "embed_out.weight"} & set(tensors):
                 raise UserError(f"{self.name} has untied embeddings but no lm_head.weight.")
-            found = identify(self.fields, self.config, self.prompter, tensors)
+            found = identify(self.config, self.prompter, tensors)
         return ModelIdentity(self.name, self.revision, *found)
 
 
@@ -191,7 +192,11 @@ def _missing_files(files: ModelFiles) -> list[str]:
     in_config = "chat_template" in read_json(files.folder / "tokenizer_config.json")
     if in_config or (files.folder / TEMPLATE_FILE).exists() or has_none.exists():
         return []
-    on_hub = huggingface_hub.model_info(files.name, revision=files.revision).siblings or []
+    try:
+        on_hub = huggingface_hub.model_info(files.name, revision=files.revision).siblings or []
+    except Exception:  # each version of the hub's client has network errors of its own
+        log(f"warning: the hub cannot be asked, so {files.name} is taken to have no chat template.")
+        return []
     if any(file.rfilename == TEMPLATE_FILE for file in on_hub):
         return [TEMPLATE_FILE]
     with suppress(OSError):

@@ -40,7 +40,7 @@ class Prefill(Protocol):
         """The layer's input at each token of the prompt, if that layer was kept."""
 
     def reply(self, shrink: bool = False) -> Replies:
-        """With `shrink`, rows that have ended make way. That suits long, uneven replies."""
+        """With `shrink`, rows that have ended leave the batch, which suits uneven replies."""
 
     def force(self, replies: Sequence[Tokens], layer: int = 0) -> Forced:
         """Prepare to score these replies, under edits at `layer` or above."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from vsa_jax.errors import UserError
+from vsa_jax.hosts.config import rope_settings
 from vsa_jax.storage.settings import ModelIdentity
 from vsa_jax.text.messages import Message
 from vsa_jax.text.prompts import Prompter
@@ -23,7 +25,6 @@ CONVERSATION = (
 )
 SHAPE_FIELDS = ("model_type", "num_hidden_layers", "hidden_size", "num_attention_heads")
 SAMPLED_ROWS = 8
-PROBED_TENSORS = 8
 PROBED_VALUES = 12
 # Rounding to bfloat16 moves a weight by 0.4% at most.
 PROBE_TOLERANCE = 0.005
@@ -42,9 +43,15 @@ def text_fingerprints(prompter: Prompter) -> dict[str, str]:
     return {"tokenizer": _hash(vocabulary), "prompt format": _hash(ids)}
 
 
-def shape_fingerprint(config: "PretrainedConfig") -> dict[str, str]:
-    heads = getattr(config, "num_key_value_heads", None)
-    return {"shape": _hash([heads, *(getattr(config, name, None) for name in SHAPE_FIELDS)])}
+def config_fingerprints(config: "PretrainedConfig") -> dict[str, str]:
+    import transformers
+
+    fields = config.to_dict()
+    if transformers.__version__.startswith("4."):
+        fields.pop("rope_parameters", None)  # it may be there, but the model does not heed it
+    shape = [getattr(config, name, None) for name in ("num_key_value_heads", *SHAPE_FIELDS)]
+    settings = [*rope_settings(fields).values(), fields.get("rms_norm_eps")]
+    return {"config": _hash(settings), "shape": _hash(shape)}
 
 
 def first_rows_fingerprint(rows: Mapping[str, Float[np.ndarray, " _"]]) -> dict[str, str]:
@@ -52,7 +59,6 @@ def first_rows_fingerprint(rows: Mapping[str, Float[np.ndarray, " _"]]) -> dict[
 
 
 def identify(
-    fields: Mapping[str, Any],
     config: "PretrainedConfig",
     prompter: Prompter,
     tensors: Mapping[str, Any],
@@ -71,16 +77,16 @@ def identify(
         numbers = sorted(prompter.piece_ids().values()) if name in tables else []
         sample.update(b"".join(row(name, index).tobytes() for index in (*spread, *numbers)))
 
-    rope = [fields.get("rope_theta"), fields.get("rope_scaling")]
     fingerprints = {
-        "config": _hash([*rope, getattr(config, "rms_norm_eps", None)]),
+        **config_fingerprints(config),
         **first_rows_fingerprint({name: row(name, 0) for name in shapes}),
         **text_fingerprints(prompter),
-        **shape_fingerprint(config),
         "sampled weights": sample.hexdigest()[:16],
     }
     matrices = [name for name, shape in shapes.items() if len(shape) == 2 and name not in tables]
-    probed = [(name, 0) for name in matrices[:: max(1, len(matrices) // PROBED_TENSORS)]]
+    # Two of each kind, as a fine-tune may change only some kinds.
+    kinds = [{re.sub("[0-9]+", "", n): n for n in order} for order in (matrices[::-1], matrices)]
+    probed = [(name, 0) for kind in kinds for name in kind.values()]
     probed += [(name, digit) for name in tables[-1:] for digit in digits]
     probes = {f"{short_name(n)}:{i}": row(n, i)[:PROBED_VALUES].tobytes().hex() for n, i in probed}
     return fingerprints, probes

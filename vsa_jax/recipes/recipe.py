@@ -50,7 +50,7 @@ class Split:
     """How many conversations its questions share."""
     rng: Random
     taken: set[Problem]
-    """The problems of the splits so far. Those that are drawn join it."""
+    """Problems to keep out: the user's own, and any that the recipe added from earlier splits."""
     own_rules: tuple[OwnRule, ...]
     given: Sequence[Example] | None
     """The user's own problems, to take the place of drawn ones."""
@@ -112,7 +112,7 @@ class Recipe(ABC):
     def cached_layers(
         self, depth: int, layers: Layers | None, token_layers: Layers | None
     ) -> tuple[Layers, Layers]:
-        """Where the window's last token is cached, and where all its tokens are."""
+        """The layers at which to cache the window's last token, and those for all its tokens."""
 
     def window(self, prompt: Prompt) -> slice:
         """The tokens that the reader trains on. Extraction runs none that come later."""

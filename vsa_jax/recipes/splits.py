@@ -1,4 +1,4 @@
-"""Seeded, disjoint training, validation and test splits."""
+"""Seeded training, validation and test splits."""
 
 from collections.abc import Sequence
 from random import Random

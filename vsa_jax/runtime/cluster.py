@@ -31,9 +31,10 @@ def join() -> None:
 
 
 def is_leader() -> bool:
-    return jax.process_index() == 0
+    """With no cluster this starts no backend, which would claim the GPU's memory."""
+    return not jax.distributed.is_initialized() or jax.process_index() == 0
 
 
 def wait_for_all(name: str) -> None:
-    if jax.process_count() > 1:
+    if jax.distributed.is_initialized() and jax.process_count() > 1:
         multihost_utils.sync_global_devices(name)

@@ -20,7 +20,7 @@ def upgrade_data_settings(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def stored_threshold(record: dict[str, Any], recipe: str) -> float:
-    """From an encoder's record."""
+    """The threshold in an encoder's record, or else the one that its recipe was released with."""
     if "threshold" not in record and recipe in _THRESHOLDS:
         return _THRESHOLDS[recipe]
     return record["threshold"]

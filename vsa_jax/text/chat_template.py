@@ -51,7 +51,10 @@ def render(tokenizer: "PreTrainedTokenizerBase", messages: Context) -> Rendered:
 
     try:
         text = tokenizer.apply_chat_template(
-            [{"role": m.role, "content": marked(n, m.content)} for n, m in enumerate(messages)],
+            [
+                {"role": m.role, "content": marked(n, m.content), **getattr(m, "fields", {})}
+                for n, m in enumerate(messages)
+            ],
             chat_template=None if tokenizer.chat_template else PLAIN_TEMPLATE,
             tokenize=False,
             add_generation_prompt=True,

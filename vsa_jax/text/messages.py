@@ -14,11 +14,19 @@ ROLES = {
     "assistant": "assistant",
     "tool": "tool",
 }
+TOOL_FIELDS = ("tool_calls", "tool_call_id")
 
 
 class Message(NamedTuple):
     role: str
     content: str
+
+
+class ToolMessage(Message):
+    """A call of a tool, or its result."""
+
+    fields: dict[str, Any]
+    """What the chat template is given beside the role and the content."""
 
 
 Context = tuple[Message, ...]
@@ -49,6 +57,10 @@ def _message(message: Any, index: int) -> Message:
         content = "\n".join(_text_part(part, index) for part in content)
     if not isinstance(content, str):
         raise UserError(f"The content of message {index} must be text, or a list of text parts.")
+    if fields := {name: message[name] for name in TOOL_FIELDS if message.get(name)}:
+        with_tools = ToolMessage(ROLES[role], content)
+        with_tools.fields = fields
+        return with_tools
     return Message(ROLES[role], content)
 
 

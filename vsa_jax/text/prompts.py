@@ -82,7 +82,8 @@ class Prompter:
             text, turns = render(self.tokenizer, (*messages, Message("user", "?")))
             turns = turns[:-1] or turns
         else:
-            text, turns = render(self.tokenizer, (*earlier, Message(role, content.strip())))
+            last = messages[-1] if role == "tool" else Message(role, content.strip())
+            text, turns = render(self.tokenizer, (*earlier, last))
         ids, offsets = zip(*self._tokens(text, turns), strict=True)
         start, turns = turns[-1].start, in_tokens(turns, offsets)
         own = offsets[turns[-1].start :]
@@ -135,7 +136,7 @@ class Prompter:
 
     @cached_property
     def most_digits(self) -> int:
-        """In any one token."""
+        """The longest run of digits that one token holds."""
         plain = (t for t, i in self.tokenizer.get_vocab().items() if i not in self.special_ids)
         return max(len(run) for token in plain for run in re.findall("[0-9]+", token))
 

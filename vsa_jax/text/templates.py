@@ -10,7 +10,8 @@ def parse(template: str) -> Iterator[str | list[str]]:
     """Each character outside braces, and the alternatives of each outermost pair of them."""
     depth, options = 0, [""]
     for character in template:
-        depth -= character == "}"
+        if character == "}":
+            depth -= 1
         if depth < 0:
             break
         if depth == 0 and character == "}":
@@ -22,7 +23,8 @@ def parse(template: str) -> Iterator[str | list[str]]:
             options[-1] += character
         elif character != "{":
             yield character
-        depth += character == "{"
+        if character == "{":
+            depth += 1
     if depth:
         raise ValueError(f"the braces of {template!r} do not match.")
 

@@ -25,7 +25,9 @@ class TurnFinder:
         except UserError:  # some templates have no system role
             before, after = "", []
         with_system = [f"{before}(?P<system>.*?){between}" for between in after]
-        self.opening = re.compile("|".join([opening, *with_system]), re.DOTALL)
+        # One may begin with the other: a default system prompt, or one inside the user's turn.
+        options = [*with_system, opening] if len(before) > len(opening) else [opening, *with_system]
+        self.opening = re.compile("|".join(options), re.DOTALL)
 
     def _separators(self, *roles: str) -> list[str]:
         """A pattern for the text before each message, and for that after the last."""

@@ -24,7 +24,7 @@ from vsa_jax.errors import UserError
 from vsa_jax.hosts import identity as identities
 from vsa_jax.hosts.files import end_ids, reopen_model
 from vsa_jax.hosts.torch.bridge import apply_edit
-from vsa_jax.hosts.torch.model import States, hooked, to_numpy
+from vsa_jax.hosts.torch.model import States, hooked, layer_owner, to_numpy
 from vsa_jax.storage.settings import ModelIdentity
 from vsa_jax.text.prompts import Prompt, Prompter
 from vsa_jax.text.turn_finder import TurnFinder
@@ -143,7 +143,7 @@ def attach(
         return partial(in_call, _Call.write, layer)
 
     with ExitStack() as stack:
-        locating = model.base_model.register_forward_pre_hook(
+        locating = layer_owner(model).register_forward_pre_hook(
             lambda module, args, kwargs: in_call(_Call.locate, kwargs), with_kwargs=True
         )
         stack.callback(locating.remove)
@@ -188,7 +188,7 @@ def _checked_prompter(identity: ModelIdentity, model: Any, tokenizer: Any) -> Pr
         )
     ends = end_ids(model.generation_config.eos_token_id, tokenizer.eos_token_id)
     prompter = Prompter(tokenizer, ends)
-    found = identities.shape_fingerprint(model.config) | identities.text_fingerprints(prompter)
+    found = identities.config_fingerprints(model.config) | identities.text_fingerprints(prompter)
     changed = identity.differences(found) + ([] if _has_weights(identity, model) else ["weights"])
     advice = "Load that model, unquantized and with its own tokenizer, or train a block for yours."
     identities.refuse_differences(identity, model.name_or_path or "yours", changed, advice)

@@ -128,7 +128,7 @@ class TorchPrefill:
         return self.kept[layer][row, -len(self.prompts[row]) :]
 
     def reply(self, shrink: bool = False) -> TorchReplies:
-        """Rows that have ended always make way, as nothing is compiled for a shape."""
+        """Rows that have ended are always dropped, as torch compiles nothing for a shape."""
         return TorchReplies(self.past.copy(), list(range(len(self.prompts))))
 
     def force(self, replies: Sequence[Tokens], layer: int = 0) -> TorchForced:

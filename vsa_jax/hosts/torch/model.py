@@ -66,6 +66,12 @@ def decoder_layers(model: PreTrainedModel) -> torch.nn.ModuleList:
     raise UserError(f"{type(model).__name__} has no list of decoder layers to hook into.")
 
 
+def layer_owner(model: PreTrainedModel) -> torch.nn.Module:
+    """The module that runs the decoder layers, which every forward pass goes through."""
+    layers = decoder_layers(model)
+    return next(module for module in model.modules() if layers in module.children())
+
+
 def rope_frequencies(model: PreTrainedModel) -> Float[np.ndarray, " pair"]:
     found = (buffer for name, buffer in model.named_buffers() if name.endswith(".inv_freq"))
     return to_numpy(next(found, torch.zeros(0)))

@@ -62,7 +62,7 @@ def gather_slots(
 ) -> Slots:
     """Average the members, and arrange their tags as the slots of a problem."""
     real = jnp.arange(tags.roles.shape[2]) < lengths[:, None]
-    roles = jax.nn.softmax(tags.roles).mean(0) * real[..., None]
+    roles = jnp.where(real[..., None], jax.nn.softmax(tags.roles).mean(0), 0)
     digits = jax.nn.softmax(tags.digits).mean(0)
     numbers = jnp.stack(
         [

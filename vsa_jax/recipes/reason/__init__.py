@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jaxtyping import Int, PyTree
 
+from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat.examples import with_spans
 from vsa_jax.recipes.reason.data import draw_examples, label_problem
 from vsa_jax.recipes.recipe import Figures, Layers, Recipe, Split, Training
@@ -36,9 +37,15 @@ class Reason(Recipe):
 
     def examples(self, split: Split) -> list[Example]:
         hold_out = [rule for rule in self.rules if rule not in split.rules]
+        if len(hold_out) == len(self.rules):
+            raise UserError(
+                "`reason` needs a built-in rule to train on. Hold out fewer, or use `chat`."
+            )
         drawn = draw_examples(
             split.name, split.size, split.rng, split.own_rules, split.pool, hold_out
         )
+        # Only the user's problems are kept apart: small sums are bound to recur in every split.
+        drawn = [e for e in drawn if not (e.problem and e.problem.canonical() in split.taken)]
         # The user's problems take the place of drawn problems of a rule, not of expressions.
         return [*split.given, *(e for e in drawn if not e.problem)] if split.given else drawn
 

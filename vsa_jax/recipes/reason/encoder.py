@@ -23,13 +23,15 @@ END = BLANK
 def unexplained_digits(
     yields: Bool[Array, " token"], digit_logits: Float[Array, " token"]
 ) -> Bool[Array, ""]:
-    """Whether a token between the first symbol and the last holds a digit, yet yields nothing."""
+    """Whether a digit yields nothing, inside the expression or next to one of its digits."""
+    digits = digit_logits > 0
     inside = (jnp.cumsum(yields) > 0) & (jnp.cumsum(yields[::-1])[::-1] > 0)
-    return (inside & ~yields & (digit_logits > 0)).any()
+    read = jnp.pad(yields & digits, 1)
+    return ((inside | read[:-2] | read[2:]) & digits & ~yields).any()
 
 
 def weigh(transcript: Transcript, positions: int) -> Float[Array, "position symbol"]:
-    """One member's reading of one message. A reading too long to hold has no end."""
+    """One member's symbols, one-hot and weighted. If they fill every position, END is missing."""
     log_chances = jax.nn.log_softmax(transcript.frames)
     chosen = log_chances.argmax(-1)
     confidence = jnp.exp(log_chances.max(-1).sum() + transcript.log_no_objection())

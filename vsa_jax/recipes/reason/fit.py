@@ -54,9 +54,10 @@ def log_likelihood(
     anchors: Int[Array, " symbol"],
     count: Int[Array, ""],
 ) -> Float[Array, ""]:
-    """Of the first `count` symbols, summed over the ways to lay them on the frames in order.
+    """The log probability that the frames yield the first `count` symbols, in any alignment.
 
-    This is CTC's forward pass, but that repeats are not merged, and anchors are kept.
+    It is CTC's forward pass, except that repeats are not merged, and a symbol with an anchor
+    must come from that token.
     """
     log_chances, tokens = jax.nn.log_softmax(frames), jnp.arange(len(frames))[:, None, None]
     allowed = (anchors == ANYWHERE) | (anchors == tokens)

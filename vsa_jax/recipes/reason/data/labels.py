@@ -6,24 +6,9 @@ from typing import NamedTuple
 
 from vsa_jax.recipes.reason.data.numbers import ORDINALS, TENS, UNITS
 from vsa_jax.recipes.reason.data.phrase import SHIELDED_DIGITS, Phrase, reveal
+from vsa_jax.symbolic.vocabulary import HEX_LETTERS, SCALES
 
-NUMBER_PARTS = frozenset(
-    [
-        ".",
-        ",",
-        "E",
-        "hex",
-        "bin",
-        "$",
-        "ten",
-        "hundred",
-        "thousand",
-        "million",
-        "billion",
-        "trillion",
-    ]
-)
-NUMBER_PARTS |= {"dozen", *(f"x{letter}" for letter in "abcdef")}
+NUMBER_PARTS = {".", ",", "E", "hex", "bin", "$", *SCALES, *HEX_LETTERS}
 FLOORED = re.compile(r"^([\d ,]+) (?:/|frac) ([\d ,]+) then floor$")
 _WORD = "|".join([*UNITS, *TENS.values(), "an?"])
 _PART = "|".join([*ORDINALS.values(), "half", "quarter"])

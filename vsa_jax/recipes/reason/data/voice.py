@@ -12,21 +12,9 @@ from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.text.templates import expand
 
 STILL_DECLINED = [
-    "yes_no",
-    "explain",
-    "code",
-    "estimate",
-    "quoted",
-    "dates",
-    "times",
-    "versions",
-    "phone_numbers",
-    "screen_sizes",
-    "other_languages",
-    "two_questions",
-    "algebra",
-    "conversation",
-    "word_problems",
+    *("yes_no", "explain", "code", "estimate", "quoted", "dates", "times", "versions"),
+    *("phone_numbers", "screen_sizes", "other_languages", "two_questions", "algebra"),
+    *("conversation", "word_problems"),
 ]
 NOW_COMPUTED = {
     "estimate": r"nearest|closest|sig(nificant)? fig|figures|round",
