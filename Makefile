@@ -41,10 +41,9 @@ $(NEWER)/ready: pins-transformers5.txt .venv/ready-$(ACCEL)
 
 run: setup
 	$(BIN)/python -m extract.dump $(DEMO) --model HuggingFaceTB/SmolLM2-135M-Instruct \
-		--recipe reason --token-layers 4 --train-size 16000 --validation-size 300 --test-size 300
-	$(BIN)/python -m train.encoder $(DEMO) --epochs 4 --steps 20
-	$(BIN)/python -m eval.benchmark $(DEMO) --data everyday --methods standard,ns --limit 100 \
-		--max-new-tokens 24
+		--recipe chat --layers 16 --train-size 12000 --validation-size 300 --test-size 300
+	$(BIN)/python -m train.encoder $(DEMO) --members 2 --steps 40
+	$(BIN)/python -m eval.benchmark $(DEMO) --data paper --limit 200 --max-new-tokens 32
 
 test: setup
 	$(BIN)/python $(PYTEST)

@@ -5,7 +5,6 @@ import json
 import runpy
 import sys
 from dataclasses import asdict, fields
-from importlib import import_module
 
 import pytest
 
@@ -50,15 +49,14 @@ def test_the_arguments_and_their_defaults(function, defaults):
     assert {name: parameters[name].default for name in defaults} == defaults
 
 
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 @pytest.mark.parametrize("command", FLAGS)
 def test_the_flags(command, monkeypatch, capsys):
     module, *arguments = command.split()
-    module = import_module(module)
-    module = import_module(f"{module.__name__}.__main__") if hasattr(module, "__path__") else module
     monkeypatch.setattr(sys, "argv", ["-", *arguments, "--help"])
     monkeypatch.setenv("COLUMNS", "200")
     with pytest.raises(SystemExit, match="0"):
-        module.main()
+        runpy.run_module(module, run_name="__main__")
     assert set(FLAGS[command]) <= set(capsys.readouterr().out.replace(",", " ").split())
 
 
