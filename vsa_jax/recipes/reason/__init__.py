@@ -30,7 +30,8 @@ class Reason(Recipe):
     rules = tuple(BUILT_IN_RULES)
     sizes = (64_000, 2_000, 2_000)
     operands = range(1 - 10**18, 10**18)
-    threshold = 0.5
+    # Well above the 0.5 that one of two members reaches alone. Chosen on development questions.
+    threshold = 0.75
     epochs = 8
     members = 2
     near_misses = "look_alikes"
