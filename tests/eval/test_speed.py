@@ -16,6 +16,8 @@ from vsa_jax.recipes.recipe import Training
 from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.run import Run
 
+pytestmark = pytest.mark.port
+
 
 def test_every_row_agrees_with_its_baseline_and_is_reported(paper_run, capsys, monkeypatch):
     monkeypatch.setattr(vectors, "PROBLEMS", 200)

@@ -14,6 +14,8 @@ from tests.commands import python
 from vsa_jax.errors import UserError
 from vsa_jax.runtime.mesh import make_mesh
 
+pytestmark = pytest.mark.port
+
 ON_CPU = {"JAX_PLATFORMS": "cpu", "USE_TORCH": "0"}
 
 

@@ -19,6 +19,8 @@ from vsa_jax.storage.run import Run
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Problem
 from vsa_jax.text.messages import Message
 
+pytestmark = pytest.mark.port
+
 TRAINED = ("product", "subtraction")
 
 

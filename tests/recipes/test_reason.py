@@ -137,6 +137,7 @@ def test_the_benchmarks_expressions_have_pythons_values():
         assert float(example.solution) == pytest.approx(eval(source), rel=1e-5, abs=1e-6)
 
 
+@pytest.mark.port
 @pytest.mark.usefixtures("_optimised")
 def test_a_block_learns_expressions_and_a_rule_of_the_users(model_folder, tmp_path, monkeypatch):
     """A random model knows no English, so it is asked in symbols, and in the rule's own words."""

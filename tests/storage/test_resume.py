@@ -20,6 +20,8 @@ from vsa_jax.errors import UserError
 from vsa_jax.storage.checkpoint import load_checkpoint
 from vsa_jax.storage.run import Run
 
+pytestmark = pytest.mark.port
+
 FAULTS = ("kill", "ctrl-c", "full disk", "kill")
 BRIEF = {"steps": 8, "validate_every": 3, "dtype": "float32"}
 

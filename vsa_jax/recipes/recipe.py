@@ -12,7 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from jaxtyping import Int, PyTree
+from jaxtyping import Int
 
 from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.run import Run
@@ -23,6 +23,8 @@ from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import Prompt, Prompter
 
 if TYPE_CHECKING:
+    from jaxtyping import PyTree
+
     from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.answer_code import AnswerCode
     from vsa_jax.block.reader import Reader
@@ -132,7 +134,7 @@ class Recipe(ABC):
     def open_reader(
         self,
         codebook: "Codebook",
-        arrays: PyTree,
+        arrays: "PyTree",
         record: Mapping[str, Any],
         rules: Mapping[str, Rule],
     ) -> "Reader":

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jaxtyping import Int, PyTree
+from jaxtyping import Int
 
 from vsa_jax.recipes.chat.examples import PLACES, draw_examples, with_contexts, with_spans
 from vsa_jax.recipes.chat.labels import token_labels
@@ -16,6 +16,8 @@ from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import GROUP_DIGITS, Prompt, Prompter
 
 if TYPE_CHECKING:
+    from jaxtyping import PyTree
+
     from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.reader import Reader
 
@@ -59,7 +61,7 @@ class Chat(Recipe):
     def open_reader(
         self,
         codebook: "Codebook",
-        arrays: PyTree,
+        arrays: "PyTree",
         record: Mapping[str, Any],
         rules: Mapping[str, Rule],
     ) -> "Reader":

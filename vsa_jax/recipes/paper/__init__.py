@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxtyping import PyTree
-
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.paper.examples import PLACES, draw_examples, with_exemplars
 from vsa_jax.recipes.recipe import Figures, Layers, Recipe, Split, Training, paper_layer
@@ -14,6 +12,8 @@ from vsa_jax.symbolic.rules import PAPER_RULES, Rule
 from vsa_jax.tables.examples import Example
 
 if TYPE_CHECKING:
+    from jaxtyping import PyTree
+
     from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.reader import Reader
     from vsa_jax.block.writer import Affine
@@ -54,7 +54,7 @@ class Paper(Recipe):
     def open_reader(
         self,
         codebook: "Codebook",
-        arrays: PyTree,
+        arrays: "PyTree",
         record: Mapping[str, Any],
         rules: Mapping[str, Rule],
     ) -> "Reader":

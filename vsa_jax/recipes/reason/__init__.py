@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from jaxtyping import Int, PyTree
+from jaxtyping import Int
 
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat.examples import with_spans
@@ -17,6 +17,8 @@ from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import Prompt, Prompter
 
 if TYPE_CHECKING:
+    from jaxtyping import PyTree
+
     from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.reader import Reader
 
@@ -80,7 +82,7 @@ class Reason(Recipe):
     def open_reader(
         self,
         codebook: "Codebook",
-        arrays: PyTree,
+        arrays: "PyTree",
         record: Mapping[str, Any],
         rules: Mapping[str, Rule],
     ) -> "Reader":
