@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -45,6 +46,25 @@ def packed_as(
         _blocks.reset(token)
 
 
+_attention = partial(torch.nn.functional.scaled_dot_product_attention, enable_gqa=True)
+
+
+def _capped_attention(
+    cap: float,
+    query: Float[Tensor, "1 head query channel"],
+    key: Float[Tensor, "1 key_head key channel"],
+    value: Float[Tensor, "1 key_head key channel"],
+    visible: Bool[Tensor, "query key"],
+    scale: float | None,
+) -> Float[Tensor, "1 head query channel"]:
+    """Gemma 2 squashes its scores, which torch's own attention cannot."""
+    key, value = (
+        part.repeat_interleave(query.shape[1] // key.shape[1], 1) for part in (key, value)
+    )
+    scores = cap * torch.tanh(query @ key.mT * (scale or query.shape[-1] ** -0.5) / cap)
+    return scores.masked_fill(~visible, -torch.inf).softmax(-1) @ value
+
+
 def packed_attention(
     module: torch.nn.Module,
     query: Float[Tensor, "1 head slot channel"],
@@ -53,24 +73,19 @@ def packed_attention(
     attention_mask: object,
     scaling: float | None = None,
     sliding_window: int | None = None,
+    softcap: float | None = None,
     **unused: object,
 ) -> tuple[Float[Tensor, "1 slot head channel"], None]:
     blocks = _blocks.get()
     # In bfloat16, oneDNN would build a kernel for every number of keys.
     queries = query.float().split([len(block.visible) for block in blocks], dim=2)
     key, value = key.float(), value.float()
+    attend = partial(_capped_attention, softcap) if softcap else _attention
     outputs = [
-        torch.nn.functional.scaled_dot_product_attention(
-            rows,
-            key[:, :, block.keys],
-            value[:, :, block.keys],
-            block.mask(sliding_window),
-            scale=scaling,
-            enable_gqa=True,
-        ).transpose(1, 2)
-        for rows, block in zip(queries, blocks, strict=True)
+        attend(rows, key[:, :, b.keys], value[:, :, b.keys], b.mask(sliding_window), scale=scaling)
+        for rows, b in zip(queries, blocks, strict=True)
     ]
-    return torch.cat(outputs, dim=1).to(query.dtype), None
+    return torch.cat(outputs, dim=2).transpose(1, 2).contiguous().to(query.dtype), None
 
 
 AttentionInterface.register(PACKED_ATTENTION, packed_attention)

@@ -4,6 +4,7 @@ import json
 import re
 import string
 from collections import Counter
+from copy import deepcopy
 
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
@@ -84,7 +85,7 @@ def save_model(folder, seed=0, shard_size="1GB", **changes):
         "eos_token_id": [1, 2, 3],
     }
     torch.manual_seed(seed)
-    model = LlamaForCausalLM(LlamaConfig(**settings | LLAMA_31 | changes)).eval()
+    model = LlamaForCausalLM(LlamaConfig(**deepcopy(settings | LLAMA_31 | changes))).eval()
     model.requires_grad_(False)
     for name, weight in model.named_parameters():
         if "norm" in name:
@@ -121,7 +122,11 @@ def save_family(folder, family):
     ends = {"bos_token_id": 0, "eos_token_id": 3, "initializer_range": 0.1}
     torch.manual_seed(0)
     config = AutoConfig.for_model(family, **sizes, **ends, **FAMILIES[family])
-    model = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    model = (
+        AutoModelForCausalLM.from_config(config, attn_implementation="eager")
+        .eval()
+        .requires_grad_(False)
+    )
     model.save_pretrained(folder)
     words.save_pretrained(folder)
     return model

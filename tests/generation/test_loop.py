@@ -7,6 +7,7 @@ from transformers import AutoModelForCausalLM
 
 from vsa_jax import NeurosymbolicLM, Trace, UserError
 from vsa_jax.generation.loop import Draft, Request
+from vsa_jax.text.chat_template import FIXED_CLOCK
 from vsa_jax.text.prompts import Prompt
 
 QUESTIONS = ["Hello there", "What is the remainder?", "Tell me a number"]
@@ -72,8 +73,9 @@ def test_a_seed_repeats_a_sample_and_no_seed_does_not(lm):
 def test_a_last_assistant_message_is_continued_as_transformers_does(lm, files):
     chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "The sum is"}]
     reply, words = lm.generate(chat, max_new_tokens=5), files.prompter.tokenizer
+    template = FIXED_CLOCK + words.chat_template
     text = words.apply_chat_template(
-        chat, continue_final_message=True, tokenize=False, strftime_now=lambda _: "26 Jul 2024"
+        chat, chat_template=template, continue_final_message=True, tokenize=False
     )
     ids = torch.tensor([files.prompter.ids(text)])
     model = AutoModelForCausalLM.from_pretrained(files.folder)

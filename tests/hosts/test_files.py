@@ -102,7 +102,8 @@ def test_a_folder_saved_by_transformers_5_is_the_same_model():
 def test_a_snapshot_with_no_template_is_checked_against_the_hub_once(
     model_folder, tmp_path, monkeypatch, hub_has_one
 ):
-    folder = shutil.copytree(model_folder, tmp_path / f"commit-{hub_has_one}")
+    monkeypatch.setenv("VSA_JAX_CACHE", str(tmp_path / "cache"))
+    folder = shutil.copytree(model_folder, tmp_path / "commit")
     (folder / "chat_template.jinja").unlink()
 
     def download(name, local_files_only=False, **options):

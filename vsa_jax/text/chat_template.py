@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Llama 3.2's template inserts today's date, which would change the states from day to day.
 FIXED_DATE = "26 Jul 2024"
+# A macro, as transformers 5 passes no function to a template.
+FIXED_CLOCK = "{% macro strftime_now(format) %}" + FIXED_DATE + "{% endmacro %}\n"
 PRIVATE_USE = 0xF0000
 # For a model with no template of its own. A line break ends its turn.
 PLAIN_TEMPLATE = (
@@ -49,17 +51,17 @@ def render(tokenizer: "PreTrainedTokenizerBase", messages: Context) -> Rendered:
             return content
         return content.replace(core, f"{opening}{core}{closing}{index}{closing}", 1)
 
+    template = tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
     try:
         text = tokenizer.apply_chat_template(
             [
                 {"role": m.role, "content": marked(n, m.content), **getattr(m, "fields", {})}
                 for n, m in enumerate(messages)
             ],
-            chat_template=None if tokenizer.chat_template else PLAIN_TEMPLATE,
+            chat_template=FIXED_CLOCK + template,
             tokenize=False,
             add_generation_prompt=True,
             date_string=FIXED_DATE,
-            strftime_now=lambda _: FIXED_DATE,
         )
     except TemplateError as error:
         raise UserError(f"The model's chat template refuses these messages: {error}") from error

@@ -37,6 +37,8 @@ def load_model(
     files: ModelFiles, device: str, dtype: str, attention: str | None = None
 ) -> PreTrainedModel:
     log(f"Running {files.name} in torch on {device}, in {dtype}.")
+    if attention is None and getattr(files.config, "attn_logit_softcapping", None):
+        attention = "eager"  # the default of transformers 4 would ignore the cap
     try:
         model, report = AutoModelForCausalLM.from_pretrained(
             files.folder,
