@@ -49,7 +49,11 @@ def train(options: Options) -> None:
 def _train(workspace: Workspace, options: Options) -> None:
     run, recipe = workspace.run, workspace.recipe
     require_positive(epochs=options.epochs, members=options.members)
-    usual = {"fit": [Options.fit], "members": [None, recipe.members], "without_kinds": [""]}
+    usual: dict[str, list[object]] = {
+        "fit": [Options.fit],
+        "members": [None, recipe.members],
+        "without_kinds": [""],
+    }
     for name, values in usual.items():
         if name not in recipe.fit_options and getattr(options, name) not in values:
             flag = f"--{name.replace('_', '-')}"

@@ -134,7 +134,7 @@ class NeurosymbolicLM:
             raise UserError("on_text streams one reply. Pass one question, not a list.")
         pairs = zip(prompt, _for_each(settings, len(prompt)), strict=True)
         requests = [self._request(conversation(item), **own) for item, own in pairs]
-        replies = {}
+        replies: dict[int, Reply] = {}
         for rows in plan([request.prompt for request in requests], batch_size):
             batch = [requests[row] for row in rows]
             prefill, traces = self._observe(batch, intervene)
@@ -212,7 +212,7 @@ def _is_list_of_prompts(prompt: Any) -> bool:
 
 
 def _require_count(name: str, value: Any) -> None:
-    if not (isinstance(value, Integral) and value > 0):
+    if not (isinstance(value, Integral) and int(value) > 0):
         raise UserError(f"{name} must be a whole number above 0, not {value!r}.")
 
 

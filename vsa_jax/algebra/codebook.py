@@ -37,6 +37,10 @@ class Slots(NamedTuple):
         digits = self.digits.reshape(*self.minus.shape[:-1], -1)
         return jnp.concatenate([digits, self.minus, self.rules], -1)
 
+    def first_rows(self, count: int) -> "Slots":
+        """Cut on the host, as a cut on the device would compile for each count."""
+        return jax.tree.map(lambda part: np.asarray(part)[:count], self)
+
     def cleaned(self) -> "Slots":
         """Weight 1 on the most similar symbol of each slot."""
         return Slots(

@@ -116,7 +116,7 @@ class ModelFiles:
     def open_tensors(self) -> Iterator[dict[str, Any]]:
         """Each stored tensor by name, as a slice that reads only what is asked of it."""
         with ExitStack() as stack:
-            tensors = {}
+            tensors: dict[str, Any] = {}
             for shard in self.shards():
                 try:
                     opened = stack.enter_context(safe_open(shard, framework="numpy"))

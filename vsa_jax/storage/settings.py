@@ -67,10 +67,10 @@ class RunSettings:
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "RunSettings":
         data = upgrade_data_settings(record["data"])
-        names = {key: tuple(data[key]) for key in ("hold_out", "built_in_rules", "own_rules")}
+        data = data | {key: tuple(data[key]) for key in ("hold_out", "built_in_rules", "own_rules")}
         return cls(
             ModelIdentity(**record["model"]),
-            DataSettings(**data | names),
+            DataSettings(**data),
             tuple(record["layers"]),
             tuple(record["token_layers"]),
             record["data_digest"],

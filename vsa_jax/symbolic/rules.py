@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 FEW_PROBLEMS = 100_000
@@ -81,7 +81,7 @@ RULES = dict(BUILT_IN_RULES)
 """The one registry. A user's rules join it when they are loaded, for a `Problem` to name."""
 
 
-def call_text(rule: str | None, operands: tuple[int, ...] | None) -> str:
+def call_text(rule: str | None, operands: Sequence[object] | None) -> str:
     return f"{rule}({', '.join(map(str, operands or ()))})"
 
 

@@ -109,7 +109,7 @@ class RowCache:
             to_devices(np.array(slot, np.int32), replicated(llama.mesh)),
             self._split((slots >= starts) & (slots <= slot)),
         )
-        states = llama.embed(np.array([tokens.get(row, 0) for row in self.rows], np.int32))
+        states = llama.embed(np.array([tokens.get(row, 0) for row in self.rows.tolist()], np.int32))
         steps = np.full_like(self.rows, self.steps)
         logits, self.cache = _finish(
             llama, states, 0, placement, self.cache, edit, self.rows, steps

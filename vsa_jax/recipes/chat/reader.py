@@ -130,7 +130,7 @@ class TurnReader:
         padded = pad_windows([t[-MAX_TURN_TOKENS:] for t in turns], next_power_of_two(len(turns)))
         unary = np.array([self.rules[name].arity == 1 for name in self.codebook.rules])
         slots = self.encoder.query(self.codebook, *padded, unary)
-        slots = Slots(*(np.asarray(part)[: len(turns)] for part in slots))
+        slots = slots.first_rows(len(turns))
         traces = decide(self.codebook, self.rules, slots, threshold, weakest_operand_symbol(slots))
         pairs = zip(turns, traces, strict=True)
         return [TOO_LONG if len(turn) > MAX_TURN_TOKENS else trace for turn, trace in pairs]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
-import numpy as np
 from jaxtyping import Array, Float, PyTree
 
 from vsa_jax.algebra.codebook import Codebook, Slots
@@ -33,7 +32,7 @@ class LinearReader:
         """The paper's gate looks at the rule alone."""
         states, _ = pad_windows([v.states[-1:] for v in views], next_power_of_two(len(views)), 1)
         slots = _query(self.codebook, self.encoder, states)
-        slots = Slots(*(np.asarray(part)[: len(views)] for part in slots))
+        slots = slots.first_rows(len(views))
         return decide(self.codebook, self.rules, slots, threshold)
 
     def stored(self) -> tuple[PyTree, dict[str, Any]]:

@@ -75,7 +75,7 @@ def log_likelihood(
 
 
 def transcription_loss(transcript: Transcript, labels: Labels) -> Float[Array, ""]:
-    likelihood = jax.vmap(log_likelihood)(transcript.frames, *labels[:3])
+    likelihood = jax.vmap(log_likelihood)(transcript.frames, *map(jnp.asarray, labels[:3]))
     learnable = ~labels.declined & (likelihood > IMPOSSIBLE / 2)
     plain = transcript.log_no_objection() - 1e-7
     veto = -jnp.where(labels.declined, jnp.log(-jnp.expm1(plain)), plain)
