@@ -50,12 +50,12 @@ class Row:
             raise UserError(f"{self.place}: {column} must be a string or a number.")
         return str(value).strip()
 
-    def integer(self, column: str) -> int:
+    def integer(self, column: str, wanted: str = "an integer") -> int:
         text = self.text(column).rpartition("####")[2].strip()  # GSM8K's working ends so
         match = INTEGER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
         if not match:
             raise UserError(
-                f"{self.place}: {column} is {text[:40]!r}. Write it as an integer, in full."
+                f"{self.place}: {column} is {text[:40]!r}. Write it as {wanted}, in full."
             )
         return int(re.sub("[, ']", "", match[1]))
 
@@ -65,7 +65,7 @@ class Row:
         is_clear = self.is_json or not THOUSAND_OR_DECIMAL.fullmatch(text)
         if DECIMAL.fullmatch(text) and is_clear and not INTEGER.fullmatch(text):
             return text
-        return self.integer(column)
+        return self.integer(column, "an integer or a decimal that cannot be taken for thousands")
 
     def messages(self, column: str) -> Context:
         """In JSON Lines, a list of the messages that come before the question."""
