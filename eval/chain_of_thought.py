@@ -43,7 +43,7 @@ def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int)
     # Reasoning runs over several lines, even where a line break would end a turn.
     requests = [Request(prompt, max_new_tokens, prompter.stop_ids) for prompt in prompts]
     with watch.timing("replies"):
-        drafts = pipeline.reply(host.prefill([p.ids for p in prompts]), requests, {}, shrink=True)
+        drafts = pipeline.reply(host.prefill([p.ids for p in prompts]), requests, {})
 
     reasoned = [(*d.request.prompt.ids, *prompter.ids(before_the_answer(d.text))) for d in drafts]
     answers = [prompter.answer(e.solution).ids[:-1] for e in examples if e.solution is not None]

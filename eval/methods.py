@@ -177,7 +177,7 @@ class Runner:
 
     def _reply(self, prompts: Sequence[Prompt], prefill: Prefill, edit: Edit) -> list[Draft]:
         requests = [self.pipeline.request(prompt, self.max_new_tokens) for prompt in prompts]
-        return self.pipeline.reply(prefill, requests, edit, shrink=True)
+        return self.pipeline.reply(prefill, requests, edit)
 
     def _inspect(self, batch: list[Example]) -> ByMethod:
         views = self.pipeline.inspect(self._prompts(batch))

@@ -1,20 +1,21 @@
 """The public face: a language model that computes the answers it can."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, overload
 
-from vsa_jax.block.trace import SWITCHED_OFF, Trace
+from vsa_jax.block.trace import Trace
 from vsa_jax.errors import UserError
-from vsa_jax.generation.loop import Draft, Request, decode
-from vsa_jax.generation.pipeline import Pipeline, plan
+from vsa_jax.generation.engine import Engine, Job
+from vsa_jax.generation.loop import Draft, Request
+from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.sampler import Sampler
-from vsa_jax.hosts.host import Prefill
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.recipes import open_trained
-from vsa_jax.runtime.hardware import Device, Dtype
+from vsa_jax.runtime.hardware import Device, RunningDtype
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 from vsa_jax.text.messages import Context, conversation
 
@@ -31,24 +32,6 @@ class Sampling(TypedDict, total=False):
     stop: str | Sequence[str] | None
 
 
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    trace: Trace
-    cut_off: bool
-    """Whether `max_new_tokens` ended the reply."""
-
-    @property
-    def exact(self) -> bool:
-        """Whether the text is the solution that the block computed."""
-        return self.text.strip() == self.trace.answer
-
-    @property
-    def traces(self) -> list[Trace]:
-        """Every computed number in the text."""
-        return [self.trace.placed_in(self.text)] if self.exact else []
-
-
 class NeurosymbolicLM:
     """A frozen language model with a trained block. Make one with `load`."""
 
@@ -63,7 +46,7 @@ class NeurosymbolicLM:
         variant: str = DEFAULT_VARIANT,
         threshold: float | None = None,
         device: Device = "auto",
-        dtype: Dtype = "auto",
+        dtype: RunningDtype = "auto",
         model: str | Path | None = None,
         trust_rules: bool = False,
         mesh: str | None = None,
@@ -92,6 +75,7 @@ class NeurosymbolicLM:
         *,
         max_new_tokens: int = ...,
         intervene: bool = ...,
+        in_reply: bool = ...,
         batch_size: int = ...,
         on_text: Callable[[str], None] | None = ...,
         **sampling: Unpack[Sampling],
@@ -104,6 +88,7 @@ class NeurosymbolicLM:
         *,
         max_new_tokens: int | Sequence[int] = ...,
         intervene: bool = ...,
+        in_reply: bool = ...,
         batch_size: int = ...,
         **sampling: Any,
     ) -> list[Reply]: ...
@@ -114,6 +99,7 @@ class NeurosymbolicLM:
         *,
         max_new_tokens: int | Sequence[int] = 256,
         intervene: bool = True,
+        in_reply: bool = True,
         batch_size: int = 16,
         on_text: Callable[[str], None] | None = None,
         **sampling: Any,
@@ -124,24 +110,20 @@ class NeurosymbolicLM:
         prompts, each of these and `max_new_tokens` may be a list with a value for each prompt;
         for `stop` that is a list of lists, as a list of strings applies to all.
         `on_text` is given each new piece of a single reply as it is written.
+        With `in_reply=False` the block answers whole turns alone, and leaves longer replies be.
         """
         _require_count("batch_size", batch_size)
         settings = {"max_new_tokens": max_new_tokens, **sampling}
         if not _is_list_of_prompts(prompt):
-            events = self._stream(self._request(conversation(prompt), **settings), intervene)
-            return _drain(events, on_text)
+            request = self._request(conversation(prompt), **settings)
+            return _drain(self._stream(self._job(request, intervene, in_reply)), on_text)
         if on_text:
             raise UserError("on_text streams one reply. Pass one question, not a list.")
         pairs = zip(prompt, _for_each(settings, len(prompt)), strict=True)
         requests = [self._request(conversation(item), **own) for item, own in pairs]
-        replies: dict[int, Reply] = {}
-        for rows in plan([request.prompt for request in requests], batch_size):
-            batch = [requests[row] for row in rows]
-            prefill, traces = self._observe(batch, intervene)
-            edit = self._pipeline.edit([trace.answer for trace in traces])
-            drafts = self._pipeline.reply(prefill, batch, edit)
-            replies |= dict(zip(rows, map(_reply, drafts, traces), strict=True))
-        return [replies[row] for row in range(len(requests))]
+        jobs = [self._job(request, intervene, in_reply) for request in requests]
+        deque(Engine(self._pipeline, batch_size).run(jobs), maxlen=0)
+        return [job.reply for job in jobs]
 
     def stream(
         self,
@@ -149,13 +131,14 @@ class NeurosymbolicLM:
         *,
         max_new_tokens: int = 256,
         intervene: bool = True,
+        in_reply: bool = True,
         **sampling: Unpack[Sampling],
     ) -> Generator[str | Trace, None, Reply]:
         """Yield one reply's pieces of text, and a `Trace` before each number that is computed."""
         if _is_list_of_prompts(prompt):
             raise UserError("stream writes one reply. Pass one question, not a list.")
         request = self._request(conversation(prompt), max_new_tokens, **sampling)
-        return self._stream(request, intervene)
+        return self._stream(self._job(request, intervene, in_reply))
 
     def read(self, prompt: str | Messages) -> Trace:
         """What the block would do with a question, without generating a reply."""
@@ -173,26 +156,16 @@ class NeurosymbolicLM:
         self._pipeline.require_room(prompt, messages[-1].content, max_new_tokens)
         return self._pipeline.request(prompt, max_new_tokens, Sampler(**sampler), stop)
 
-    def _observe(self, requests: Sequence[Request], intervene: bool) -> tuple[Prefill, list[Trace]]:
-        prompts = [request.prompt for request in requests]
-        prefill = self._pipeline.prefill(prompts)
-        if not intervene:
-            return prefill, [SWITCHED_OFF] * len(prompts)
-        return prefill, self._pipeline.read(prompts, prefill)
+    def _job(self, request: Request, intervene: bool, in_reply: bool) -> Job:
+        return Job(Draft(request, self._pipeline.prompter), intervene, in_reply)
 
-    def _stream(self, request: Request, intervene: bool) -> Generator[str | Trace, None, Reply]:
-        prefill, (trace,) = self._observe([request], intervene)
-        if trace.fired:
-            yield trace
-        draft = Draft(request, self._pipeline.prompter)
-        for _ in decode(prefill, [draft], self._pipeline.edit([trace.answer])):
-            if piece := draft.take_text():
-                yield piece
-        return _reply(draft, trace)
-
-
-def _reply(draft: Draft, trace: Trace) -> Reply:
-    return Reply(draft.text, trace, cut_off=not draft.stopped)
+    def _stream(self, job: Job) -> Generator[str | Trace, None, Reply]:
+        engine = Engine(self._pipeline, 1)
+        engine.waiting.append(job)
+        while not job.draft.done:
+            engine.step()
+            yield from job.take_events()
+        return job.reply
 
 
 def _drain(

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from vsa_jax.errors import UserError
-from vsa_jax.hosts.flax.layer import project
+from vsa_jax.hosts.flax.products import project
 from vsa_jax.runtime.hardware import release_freed_memory
 
 Work = Callable[[], object]
@@ -73,7 +73,7 @@ def matmul_rate(dtype: str) -> float:
     """FLOP/s of a large product, as the model's layers compute it."""
     size = 2048 if jax.default_backend() == "cpu" else 8192
     matrix = jax.random.normal(jax.random.key(0), (size, size), jnp.dtype(dtype))
-    multiply = jax.jit(lambda left, right: project(left, right, 0))
+    multiply = jax.jit(project)
     return 2 * size**3 / min(_seconds(lambda: multiply(matrix, matrix)) for _ in range(10))
 
 

@@ -1,6 +1,5 @@
 """Shorthand for running a host on token ids."""
 
-from collections import deque
 from types import SimpleNamespace
 
 from vsa_jax.generation.loop import Draft, Request, decode
@@ -15,9 +14,9 @@ def opened(files, backend, dtype="float32"):
     return open_host(files, ModelOptions(backend=backend, dtype=dtype))
 
 
-def greedy(host, prompts, steps, stop_ids=(), shrink=False, edit=None):
+def greedy(host, prompts, steps, stop_ids=(), edit=None):
     drafts = [
         Draft(Request(Prompt(ids, ()), steps, stop_ids), SimpleNamespace()) for ids in prompts
     ]
-    deque(decode(host.prefill(prompts), drafts, edit or {}, shrink), maxlen=0)
+    decode(host, host.prefill(prompts), drafts, edit or {})
     return [draft.ids for draft in drafts]

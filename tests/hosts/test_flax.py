@@ -91,11 +91,11 @@ def test_generation_matches_torch_while_the_cache_grows(files, backend):
         assert logits.argmax(-1).tolist() == reply
 
 
-@pytest.mark.parametrize(("backend", "shrink"), [("jax", False), ("jax", True), ("torch", True)])
-def test_each_row_stops_on_any_stop_id(files, backend, shrink):
+@pytest.mark.parametrize("backend", HOSTS)
+def test_each_row_stops_on_any_stop_id(files, backend):
     host, prompts = opened(files, backend), random_prompts([4, 9, 6])
     free = greedy(host, prompts, 6)
-    stopped = greedy(host, prompts, 6, {free[0][0], free[1][2], free[2][4]}, shrink)
+    stopped = greedy(host, prompts, 6, {free[0][0], free[1][2], free[2][4]})
     assert stopped == [free[0][:1], free[1][:3], free[2][:5]]
 
 

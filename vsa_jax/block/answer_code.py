@@ -14,8 +14,8 @@ from vsa_jax.algebra.hrr import bind, power
 from vsa_jax.text.prompts import END, GROUP_DIGITS
 
 AnswerCode = Literal["digits", "groups"]
-# A codebook from before format 3 lacks the last.
-MARKS = {END: "end", "-": "minus", ".": "point"}
+# A codebook from before format 3 lacks the point.
+MARKS = {END: "end", "-": "minus", ".": "point", ",": "comma"}
 ABSENT = -1
 
 
@@ -48,9 +48,11 @@ def solution_vectors(
         number = bases["operand_0"]
         for place in range(GROUP_DIGITS):
             number = bind(number, power(bases[f"group_{place}"], digits[:, place] - ABSENT))
+    if "point" in bases:  # a bound pair is as good as a new symbol, and every codebook has one
+        bases = bases | {"comma": bind(bases["point"], bases["minus"])}
     marks = jnp.stack([bases[name] for name in MARKS.values() if name in bases])
     return jnp.where((mark == ABSENT)[:, None], number, marks[mark])
 
 
 def can_spell(codebook: Codebook, piece: str) -> bool:
-    return piece not in MARKS or MARKS[piece] in codebook.bases
+    return piece not in (".", ",") or "point" in codebook.bases

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vsa_jax.block.reader import Reader
+from vsa_jax.block.reader import Reader, Watcher
 from vsa_jax.block.states import Edit, View
 from vsa_jax.block.trace import BEYOND_THE_MODEL, NO_TURNS, NOT_A_QUESTION, Trace
 from vsa_jax.block.writer import Writer
@@ -15,6 +15,9 @@ class Block:
     reader: Reader
     writer: Writer
     threshold: float
+    watcher: Watcher | None = None
+    """With a `reply_writer`, lets the block fire inside a reply."""
+    reply_writer: Writer | None = None
 
     def observe(self, views: Sequence[View | None]) -> list[Trace]:
         """For each prompt's states at `reader.layer`, a trace whose `answer` is what is due."""

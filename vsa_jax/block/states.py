@@ -12,6 +12,8 @@ from vsa_jax.text.chat_template import Turn
 from vsa_jax.text.packing import round_up
 
 TOKEN_MULTIPLE = 16
+FILLER = -1
+"""The row and the step of a token that only rounds a shape up."""
 
 Window = Float[np.ndarray, "_ width"]
 """The states of some tokens in a row."""
@@ -29,6 +31,14 @@ class View(NamedTuple):
 
     states: Window
     turns: tuple[Turn, ...]
+
+    @property
+    def reply_start(self) -> int:
+        """The token before the reply's first. A prompt with no turns is all reply."""
+        if not self.turns:
+            return 0
+        role, start, _ = self.turns[-1]
+        return max(0, start - 1) if role == "assistant" else len(self.states) - 1
 
     @classmethod
     def of_turn(cls, states: Window) -> "View":

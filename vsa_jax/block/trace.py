@@ -4,6 +4,9 @@ from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
+from vsa_jax.symbolic.rules import call_text
+from vsa_jax.text.markup import table_html
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -34,6 +37,18 @@ class Trace:
     def answer(self) -> str | None:
         """The text that is due, if any is."""
         return (self.written or str(self.solution)) if self.fired else None
+
+    @property
+    def equation(self) -> str:
+        """What was computed, as text."""
+        sign = "≈" if self.rounded else "="
+        return f"{self.expression or call_text(self.rule, self.operands)} {sign} {self.answer}"
+
+    def _repr_html_(self) -> str:
+        found = (
+            {"computed": self.equation} if self.fired else {"read": self.expression or "nothing"}
+        )
+        return table_html(found | {"gate": "open" if self.fired else "shut", "why": self.reason})
 
     def placed_in(self, reply: str) -> "Trace":
         """With `start` and `end` set, if the reply is the answer."""

@@ -1,6 +1,6 @@
 """The write step: decode the solution vector, and mix it into the residual stream."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -8,12 +8,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float
 
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
 from vsa_jax.block.answer_code import AnswerCode, piece_codes, solution_vectors
-from vsa_jax.block.states import Edit, rms_normalise
+from vsa_jax.block.states import FILLER, Edit, Indices, States, rms_normalise
 from vsa_jax.text.prompts import END, Answer
 
 Mix = float | Literal["rms"]
@@ -67,21 +67,22 @@ class Writer(struct.PyTreeNode):
 
     def edit(self, codebook: Codebook, answers: Sequence[Answer | None]) -> Edit:
         """Write each row's answer, a piece at each position. Rows with None are left alone."""
-        plans = [a.pieces[: 1 if self.single_edit else None] if a else () for a in answers]
+        plans = [answer.pieces if answer else () for answer in answers]
+        return self.writing(codebook, lambda row, step: next(iter(plans[row][step:]), None))
 
-        def apply(
-            decoder: Decoder,
-            states: Float[Array, "token width"],
-            rows: Int[np.ndarray, " token"],
-            steps: Int[np.ndarray, " token"],
-        ) -> Float[Array, "token width"]:
-            places = zip(rows, steps, strict=True)
-            due = [plans[row][step : step + 1] if step >= 0 else () for row, step in places]
+    def writing(self, codebook: Codebook, piece_at: Callable[[int, int], str | None]) -> Edit:
+        """Write whatever piece is due at each row and step."""
+
+        def due_at(row: int, step: int) -> str | None:
+            is_edited = step == 0 if self.single_edit else step > FILLER
+            return piece_at(row, step) if is_edited else None
+
+        def apply(decoder: Decoder, states: States, rows: Indices, steps: Indices) -> States:
+            due = list(map(due_at, rows.tolist(), steps.tolist()))
             if not any(due):
                 return states
-            codes = piece_codes([piece[0] if piece else END for piece in due])
-            active = np.array([bool(piece) for piece in due])
+            codes = piece_codes([piece or END for piece in due])
             solutions = solution_vectors(codebook, self.code, codes)
-            return write(decoder, states, solutions, active, self.mix)
+            return write(decoder, states, solutions, np.array([*map(bool, due)]), self.mix)
 
         return {layer: partial(apply, decoder) for layer, decoder in self.decoders.items()}

@@ -1,15 +1,19 @@
 """The decoding loop. Each row has its own length, sampler and stop strings."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vsa_jax.block.states import Edit
+from vsa_jax.generation.guesses import repeated
 from vsa_jax.generation.sampler import Sampler
-from vsa_jax.hosts.host import Logits, Prefill
+from vsa_jax.hosts.host import Feed, Host, Logits, Prefill
 from vsa_jax.text.prompts import Prompt, Prompter
 
 # Enough of the prompt that a continued reply keeps its leading space.
 CONTEXT_TOKENS = 4
+
+Expected = Callable[[int, int], Sequence[int]]
+"""From a row and a step to the tokens that the block is about to write."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Draft:
         self.stopped = False
         self._random, self._taken = request.sampler.start(), 0
         turns = request.prompt.turns
-        is_continued = bool(turns) and turns[-1].role == "assistant"
+        is_continued = not turns or turns[-1].role == "assistant"
         self._context = request.prompt.ids[-CONTEXT_TOKENS:] if is_continued else ()
 
     @property
@@ -44,14 +48,24 @@ class Draft:
         text = self._decoded()
         return text[: min((text.index(s) for s in self.request.stop if s in text), default=None)]
 
+    def offset(self, step: int) -> int:
+        """Where the token of that step starts in the text."""
+        return len(self._decoded(step))
+
+    def feed(self, expected: Sequence[int], width: int) -> Feed:
+        """The last token, and guesses to follow it: so many tokens at most."""
+        prompt, room = self.request.prompt.ids, self.request.max_new_tokens - len(self.ids)
+        guesses = (expected or repeated([*prompt, *self.ids])) if width > 1 else ()
+        return Feed(len(self.ids), [(self.ids or prompt)[-1], *guesses][: min(width, room)])
+
     def advance(self, logits: Logits) -> None:
         self.ids.append(self.request.sampler.choose(logits, self._random))
         text = self._decoded() if self.request.stop else ""
         at_stop_string = any(stop in text for stop in self.request.stop)
         self.stopped = at_stop_string or self.ids[-1] in self.request.stop_ids
 
-    def take_text(self) -> str:
-        """The text that has become final since the last call."""
+    def take_text(self, limit: int | None = None) -> str:
+        """The text that has become final since the last call, up to a place in it."""
         text = self.text
         if not self.done:
             # Hold back a character whose bytes are still coming, and what may start a stop string.
@@ -60,22 +74,54 @@ class Draft:
                 s[:n] for s in self.request.stop for n in range(1, min(len(s), len(text) + 1))
             )
             text = text.removesuffix(max(filter(text.endswith, starts), key=len, default=""))
+        text = text[:limit]
         new, self._taken = text[self._taken :], max(self._taken, len(text))
         return new
 
-    def _decoded(self) -> str:
-        text = self.prompter.text([*self._context, *self.ids])
+    def _decoded(self, steps: int | None = None) -> str:
+        text = self.prompter.text([*self._context, *self.ids[:steps]])
         return text[len(self.prompter.text(self._context)) :] if self._context else text
 
 
-def decode(
-    prefill: Prefill, drafts: Sequence[Draft], edit: Edit, shrink: bool = False
-) -> Iterator[None]:
-    """Advance every draft until it is done, pausing after each step."""
-    replies = prefill.reply(shrink)
-    tokens = {row: draft.request.prompt.ids[-1] for row, draft in enumerate(drafts)}
-    while tokens:
-        for row, logits in replies.step(tokens, edit).items():
-            drafts[row].advance(logits)
-        tokens = {row: drafts[row].ids[-1] for row in tokens if not drafts[row].done}
-        yield
+class Batch:
+    """Each pass runs every draft's last token, and any tokens that are guessed to follow it.
+
+    A guess is kept only where the model's own logits choose that very token, so guessing changes
+    neither a greedy reply nor a sampled one.
+    """
+
+    def __init__(self, host: Host, guessing: bool = True) -> None:
+        self.replies, self.guessing = host.replies(), guessing
+        self.drafts: dict[int, Draft] = {}
+
+    def join(self, prefill: Prefill, drafts: Mapping[int, Draft]) -> None:
+        """`drafts` are by row, in the order of the prefill's prompts."""
+        self.replies.join(prefill, {row: index for index, row in enumerate(drafts)})
+        self.drafts |= drafts
+
+    def leave(self, row: int) -> None:
+        self.replies.leave(row)
+        del self.drafts[row]
+
+    def step(self, edit: Edit, expected: Expected = lambda row, step: ()) -> None:
+        width = self.replies.width(len(self.drafts)) if self.guessing else 1
+        feeds = {
+            row: draft.feed(expected(row, len(draft.ids)), width)
+            for row, draft in self.drafts.items()
+        }
+        for row, logits in self.replies.step(feeds, edit).items():
+            draft = self.drafts[row]
+            for own, guess in zip(logits, [*feeds[row].tokens[1:], None], strict=True):
+                draft.advance(own)
+                if draft.done or draft.ids[-1] != guess:
+                    break
+            if draft.done:
+                self.leave(row)
+
+
+def decode(host: Host, prefill: Prefill, drafts: Sequence[Draft], edit: Edit) -> None:
+    """Finish a draft for each of the prefill's prompts, under one fixed edit."""
+    batch = Batch(host)
+    batch.join(prefill, dict(enumerate(drafts)))
+    while batch.drafts:
+        batch.step(edit)

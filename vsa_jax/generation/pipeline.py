@@ -1,8 +1,7 @@
 """A host with a block in it: the steps that `NeurosymbolicLM` and the benchmark share."""
 
-from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from vsa_jax.block.core import Block
 from vsa_jax.block.states import Edit, View
@@ -12,7 +11,7 @@ from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.files import reopen_model
 from vsa_jax.hosts.host import Host, Prefill, require_room
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.hosts.table import open_host
+from vsa_jax.hosts.table import open_host, suits_int8
 from vsa_jax.recipes.stored import choose_threshold, load_block
 from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.run import Run
@@ -21,6 +20,8 @@ from vsa_jax.text.prompts import Prompt, Prompter
 
 # Bounds a batch's KV cache, whatever the prompts' lengths.
 SLOTS_PER_ROW = 40
+# The blocks whose figures were measured in int8, which is then their default on a CPU.
+MEASURED_IN_INT8 = ("pretrained", "pretrained-1.7b")
 
 
 def plan(prompts: Sequence[Prompt], batch_size: int) -> list[list[int]]:
@@ -32,6 +33,8 @@ class Pipeline:
     host: Host
     prompter: Prompter
     block: Block
+    recent: list[Prefill] = field(default_factory=list, init=False, repr=False)
+    """The last prefill, if it was kept: the next prompt will often start as it did."""
 
     @classmethod
     def load(
@@ -42,6 +45,8 @@ class Pipeline:
         run.load_rules(options.trust_rules)
         files = reopen_model(run.settings.model, options.model)
         start_jax(options.device, options.distributed)
+        if options.dtype == "auto" and run.is_packaged and run.name in MEASURED_IN_INT8:
+            options = replace(options, dtype="int8" if suits_int8(files, options) else "auto")
         host = open_host(files, options)
         return cls(host, files.prompter, load_block(run, variant, threshold, options.trust_rules))
 
@@ -61,7 +66,8 @@ class Pipeline:
         return Request(prompt, max_new_tokens, self.prompter.stop_ids, stop, sampler or Sampler())
 
     def prefill(self, prompts: Sequence[Prompt]) -> Prefill:
-        return self.host.prefill([prompt.ids for prompt in prompts], [self.block.reader.layer])
+        ids, earlier = [prompt.ids for prompt in prompts], next(iter(self.recent), None)
+        return self.host.prefill(ids, [self.block.reader.layer], earlier=earlier)
 
     def views(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[View]:
         layer = self.block.reader.layer
@@ -81,10 +87,8 @@ class Pipeline:
     def edit(self, solutions: Sequence[int | str | None]) -> Edit:
         return self.block.write([None if s is None else self.prompter.answer(s) for s in solutions])
 
-    def reply(
-        self, prefill: Prefill, requests: Sequence[Request], edit: Edit, shrink: bool = False
-    ) -> list[Draft]:
-        """Run the loop to its end."""
+    def reply(self, prefill: Prefill, requests: Sequence[Request], edit: Edit) -> list[Draft]:
+        """Run the loop to its end, under a fixed edit."""
         drafts = [Draft(request, self.prompter) for request in requests]
-        deque(decode(prefill, drafts, edit, shrink), maxlen=0)
+        decode(self.host, prefill, drafts, edit)
         return drafts

@@ -8,6 +8,24 @@ from vsa_jax.errors import UserError
 from vsa_jax.storage.files import read_json
 
 FLAX_ROPE_TYPES = ("default", "llama3")
+# What transformers' LlamaConfig fills in, which takes a second to import.
+LLAMA_DEFAULTS = {
+    "vocab_size": 32_000,
+    "hidden_size": 4096,
+    "intermediate_size": 11_008,
+    "num_hidden_layers": 32,
+    "num_attention_heads": 32,
+    "max_position_embeddings": 2048,
+    "rms_norm_eps": 1e-6,
+    "tie_word_embeddings": False,
+    "eos_token_id": 2,
+}
+
+
+def llama_fields(config: Mapping[str, Any]) -> dict[str, Any]:
+    fields = LLAMA_DEFAULTS | dict(config)
+    key_heads = fields.get("num_key_value_heads") or fields["num_attention_heads"]
+    return fields | {"num_key_value_heads": key_heads}
 
 
 def read_config(path: Path, name: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vsa_jax.runtime.hardware import Device, Dtype
+from vsa_jax.runtime.hardware import Device, RunningDtype
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +13,8 @@ class ModelOptions:
     """Run the Python rules in a folder that came from elsewhere."""
     backend: str = "auto"
     """`jax` or `torch`. By default a LLaMA runs in JAX, and any other model in torch."""
-    dtype: Dtype = "auto"
+    dtype: RunningDtype = "auto"
+    """By default the fastest that has been measured as safe. float32 is the reference."""
     device: Device = "auto"
     mesh: str | None = None
     """DATAxMODEL, such as 2x4: split batches 2 ways and weights 4 ways. Default: one device."""

@@ -42,3 +42,11 @@ def choose_backend(files: ModelFiles, wanted: str) -> str:
 def open_host(files: ModelFiles, options: ModelOptions, training: bool = False) -> "Host":
     module = import_module(HOSTS[choose_backend(files, options.backend)].module)
     return module.open_host(files, options, training)
+
+
+def suits_int8(files: ModelFiles, options: ModelOptions) -> bool:
+    """Whether the model will run in JAX on one CPU. Call it once JAX has been started."""
+    import jax
+
+    is_alone = not (options.mesh or options.distributed) and jax.default_backend() == "cpu"
+    return is_alone and choose_backend(files, options.backend) == "jax"

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import shutil
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -11,17 +12,28 @@ from vsa_jax.runtime.console import log
 
 Device = Literal["auto", "cpu", "cuda"]
 Dtype = Literal["auto", "float32", "bfloat16"]
+RunningDtype = Literal["auto", "float32", "bfloat16", "int8"]
+FEATURES = {"avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_bf16", "amx_int8"}
 
 CUDA_FIX = "Run `make setup ACCEL=cuda12` (or cuda13), and check the driver with nvidia-smi."
 # M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
 MALLOC_SETTINGS = {-1: 1 << 30, -2: 64 << 20, -3: 32 << 20}
 
 
+@cache
+def cpu_features() -> frozenset[str]:
+    """Those that decide how fast a product runs. Linux alone tells."""
+    cpuinfo = Path("/proc/cpuinfo")
+    return frozenset(cpuinfo.read_text().split() if cpuinfo.exists() else ()) & FEATURES
+
+
+def cpu_has_vnni() -> bool:
+    return bool(cpu_features() & {"avx512_vnni", "avx_vnni"})
+
+
 def cpu_has_bfloat16() -> bool:
     """Without these instructions bfloat16 is emulated, and far slower than float32."""
-    cpuinfo = Path("/proc/cpuinfo")
-    flags = cpuinfo.read_text().split() if cpuinfo.exists() else []
-    return "avx512_bf16" in flags or "amx_bf16" in flags
+    return bool(cpu_features() & {"avx512_bf16", "amx_bf16"})
 
 
 def keep_freed_memory() -> None:
@@ -44,5 +56,5 @@ def warn_if_gpu_is_idle(library: str) -> None:
 
 
 def user_cache() -> Path:
-    """The folder for compiled programs, and for the record of trusted rule files."""
+    """The folder for compiled programs, int8 weights, and the record of trusted rule files."""
     return Path(os.environ.get("VSA_JAX_CACHE") or "~/.cache/vsa-jax").expanduser()

@@ -31,17 +31,17 @@ class Pack:
         return (slots <= tokens) & (tokens < self.ends[slots])
 
 
-def pack(prompts: Sequence[Tokens], multiple: int = 1) -> Pack:
-    """Merge the prompts. Fillers, which see only themselves, round the length up."""
+def pack(prompts: Sequence[Tokens], multiple: int = 1, done: int = 0) -> Pack:
+    """Merge the prompts. Fillers, which see only themselves, round up the slots after `done`."""
     paths: list[list[int]] = [[] for _ in prompts]
     previous, used = 0, 0
     for index in sorted(range(len(prompts)), key=prompts.__getitem__):
-        shared = _shared_length(prompts[previous], prompts[index]) if used else 0
+        shared = shared_length(prompts[previous], prompts[index]) if used else 0
         new = len(prompts[index]) - shared
         paths[index] = [*paths[previous][:shared], *range(used, used + new)]
         previous, used = index, used + new
 
-    size = round_up(used, multiple)
+    size = done + round_up(used - done, multiple)
     tokens, positions = np.zeros((2, size), np.int32)
     ends = np.arange(size) + 1
     for prompt, path in zip(prompts, paths, strict=True):
@@ -57,7 +57,7 @@ def plan_batches(prompts: Sequence[Tokens], max_rows: int, max_slots: int) -> li
     for index in sorted(range(len(prompts)), key=prompts.__getitem__):
         prompt = prompts[index]
         if batches and len(batches[-1]) < max_rows:
-            used += len(prompt) - _shared_length(prompts[batches[-1][-1]], prompt)
+            used += len(prompt) - shared_length(prompts[batches[-1][-1]], prompt)
             if used <= max_slots:
                 batches[-1].append(index)
                 continue
@@ -66,7 +66,7 @@ def plan_batches(prompts: Sequence[Tokens], max_rows: int, max_slots: int) -> li
     return batches
 
 
-def _shared_length(first: Tokens, second: Tokens) -> int:
+def shared_length(first: Tokens, second: Tokens) -> int:
     differences = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
 

@@ -123,15 +123,15 @@ class Prompter:
         return Answer((*(self._pieces[piece] for piece in pieces), self.end_id), (*pieces, END))
 
     def piece_ids(self) -> dict[str, int]:
-        """The token of each piece that an answer can hold."""
-        return {END: self.end_id} | self._pieces
+        """The token of each piece that a whole-turn answer can hold: any but the comma."""
+        return {END: self.end_id} | {p: token for p, token in self._pieces.items() if p != ","}
 
     @cached_property
     def _pieces(self) -> dict[str, int]:
         # After a line break: SentencePiece puts a space token before a text that stands alone.
         groups = [f"{n:0{size}}" for size in range(1, GROUP_DIGITS + 1) for n in range(10**size)]
         context = self.ids("\n")
-        spellings = {piece: self.ids(f"\n{piece}") for piece in ("-", ".", *groups)}
+        spellings = {piece: self.ids(f"\n{piece}") for piece in ("-", ".", ",", *groups)}
         return {piece: ids[-1] for piece, ids in spellings.items() if ids[:-1] == context}
 
     @cached_property

@@ -4,6 +4,7 @@ Prompts are cached as a tree, in which a shared prefix stands once. Generation g
 row its own copy, which is then extended in place.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -26,30 +27,34 @@ class KeyValues(NamedTuple):
 
 
 class TreePlacement(NamedTuple):
-    """New tokens that join the end of a tree."""
+    """New tokens that join a tree, from the slot `first` on."""
 
     rotation: Float[Array, "token 2 pair"]
     slots: Int[Array, "group key"]
     visible: Bool[Array, "group query key"]
+    first: Int[Array, ""]
 
-    def remember(self, cache: KeyValues | None, new: KeyValues) -> tuple[KeyValues, KeyValues]:
+    def remember(self, cache: KeyValues, new: KeyValues) -> tuple[KeyValues, KeyValues]:
         """The cache with the new tokens in it, and the part that each group attends to."""
-        if cache is not None:
-            new = KeyValues(*(jnp.concatenate(pair) for pair in zip(cache, new, strict=True)))
-        return new, gather(new, self.slots)
+        store, pairs = jax.lax.dynamic_update_slice_in_dim, zip(cache, new, strict=True)
+        cache = KeyValues(*(store(old, added, self.first, 0) for old, added in pairs))
+        return cache, gather(cache, self.slots)
 
 
 class RowPlacement(NamedTuple):
-    """One new token for each row, all in the same slot."""
+    """As many new tokens for each row, from that row's slot in `firsts` on."""
 
-    rotation: Float[Array, "row 2 pair"]
-    slot: Int[Array, ""]
-    visible: Bool[Array, "row 1 slot"]
+    rotation: Float[Array, "token 2 pair"]
+    firsts: Int[Array, " row"]
+    visible: Bool[Array, "row query slot"]
 
-    def remember(self, cache: KeyValues | None, new: KeyValues) -> tuple[KeyValues, KeyValues]:
-        assert cache is not None
-        store, pairs = jax.lax.dynamic_update_index_in_dim, zip(cache, new, strict=True)
-        cache = KeyValues(*(store(old, added, self.slot, 2) for old, added in pairs))
+    def remember(self, cache: KeyValues, new: KeyValues) -> tuple[KeyValues, KeyValues]:
+        def store(old: Array, added: Array) -> Array:
+            by_row = added.reshape(len(old), -1, *added.shape[1:]).swapaxes(1, 2)
+            update = partial(jax.lax.dynamic_update_slice_in_dim, axis=1)
+            return jax.vmap(update)(old, by_row, self.firsts)
+
+        cache = KeyValues(*map(store, cache, new))
         return cache, cache
 
 
@@ -74,6 +79,13 @@ def grouped(
 def gather(tree: KeyValues, slots: Int[Array, "group key"]) -> KeyValues:
     heads = jnp.arange(tree.keys.shape[1])[:, None]
     return KeyValues(*(part.at[slots[:, None], heads].get(mode="clip") for part in tree))
+
+
+@partial(jax.jit, static_argnames=("slots", "axis"))
+def resized(cache: KeyValues, slots: int, axis: int) -> KeyValues:
+    """Cut, or padded with zeros."""
+    room = [(0, slots - size if n == axis else 0, 0) for n, size in enumerate(cache.keys.shape)]
+    return KeyValues(*(jax.lax.pad(part, 0.0, room) for part in cache))
 
 
 def attend(

@@ -7,14 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
-from jaxtyping import Float
+from jaxtyping import Array, Float
 
 from vsa_jax.block.states import Window
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import ModelFiles
-from vsa_jax.hosts.flax.decoding import Continuation, RowCache
+from vsa_jax.hosts.flax.forcing import Continuation
+from vsa_jax.hosts.flax.int8 import load_int8
 from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.flax.prompt_tree import PromptTree, run_prompts
+from vsa_jax.hosts.flax.rows import RowCache
 from vsa_jax.hosts.flax.weights import load_llama
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.runtime import hardware
@@ -30,9 +32,6 @@ class FlaxPrefill:
 
     def states(self, layer: int, row: int) -> Window:
         return self.tree.states[layer][self.tree.paths[row]]
-
-    def reply(self, shrink: bool = False) -> RowCache:
-        return RowCache(self.llama, self.tree, shrink)
 
     def force(self, replies: Sequence[Tokens], layer: int = 0) -> Continuation:
         return Continuation.create(self.llama, self.tree, replies, layer)
@@ -50,6 +49,10 @@ class FlaxHost:
         return self.llama.dtype
 
     @property
+    def depth(self) -> int:
+        return self.llama.depth
+
+    @property
     def max_positions(self) -> int:
         return self.llama.max_positions
 
@@ -62,16 +65,28 @@ class FlaxHost:
         return self.llama.rope_frequencies
 
     def prefill(
-        self, prompts: Sequence[Tokens], keep: Collection[int] = (), stop: int | None = None
+        self,
+        prompts: Sequence[Tokens],
+        keep: Collection[int] = (),
+        stop: int | None = None,
+        earlier: FlaxPrefill | None = None,
     ) -> FlaxPrefill:
-        return FlaxPrefill(self.llama, run_prompts(self.llama, prompts, keep, stop))
+        tree = earlier.tree if earlier else None
+        return FlaxPrefill(self.llama, run_prompts(self.llama, prompts, keep, stop, tree))
+
+    def replies(self) -> RowCache:
+        return RowCache(self.llama)
+
+    def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
+        return self.llama.logits(states)
 
     def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:
         head = self.llama.unembeddings
+        assert isinstance(head, Array), "training takes no int8"
         return to_host((head[np.array(tokens)] - head.mean(0, dtype=jnp.float32)) * self.llama.norm)
 
 
-def choose_dtype(dtype: hardware.Dtype) -> str:
+def choose_dtype(dtype: hardware.RunningDtype) -> str:
     if dtype != "auto":
         return dtype
     native = jax.default_backend() != "cpu" or hardware.cpu_has_bfloat16()
@@ -97,7 +112,9 @@ def open_host(files: ModelFiles, options: ModelOptions, training: bool = False) 
     if options.device == "auto" and platform == "cpu":
         hardware.warn_if_gpu_is_idle("JAX")
     devices, dtype = jax.device_count(), choose_dtype(options.dtype)
+    if dtype == "int8" and (training or mesh.size > 1):
+        raise UserError("int8 is for replies on one device: it neither trains nor takes a mesh.")
     share = f" ({mesh.size} of {devices} devices; see --mesh)" if devices > 1 else ""
     log(f"Running {files.name} in JAX on {platform}{share}, in {dtype}.")
-    llama = load_llama(files, dtype, mesh)
+    llama = load_int8(files, mesh) if dtype == "int8" else load_llama(files, dtype, mesh)
     return FlaxHost(through_the_port(llama) if training else llama)

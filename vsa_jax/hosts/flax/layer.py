@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +11,16 @@ from jax.sharding import Mesh
 from jaxtyping import Array, Float, PyTree
 
 from vsa_jax.hosts.flax.attention import KeyValues, Placement, attend
+from vsa_jax.hosts.flax.products import Weight, project
 from vsa_jax.hosts.flax.rope import rotate
 from vsa_jax.runtime.mesh import by_batch
 
 States = Float[Array, "token width"]
-Projection = Callable[[Float[Array, "token inner"]], Float[Array, "token outer"]]
+Projections = Callable[[tuple[str, ...], Float[Array, "token inner"]], list[Array]]
+"""Applies each of the named projections to the same inputs."""
+
+QKV, GATE_AND_UP = FUSED = ("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")
+"""In int8, each of these groups is one matrix."""
 
 
 @dataclass(frozen=True)
@@ -28,43 +34,27 @@ class LayerShape:
     rms_norm_eps: float
 
 
-Layer = Callable[
-    [LayerShape, PyTree, States, Placement, KeyValues | None], tuple[States, KeyValues | None]
-]
+Layer = Callable[[LayerShape, PyTree, States, Placement, KeyValues], tuple[States, KeyValues]]
 """Gives the new states, and the cache with these tokens in it."""
 
 
-def _product(inputs: Array, weight: Array, inner_axis: int) -> Array:
-    return jnp.tensordot(
-        inputs.astype(weight.dtype),
-        weight,
-        (inputs.ndim - 1, inner_axis),
-        precision=jax.lax.Precision.HIGHEST if weight.dtype == jnp.float32 else None,
-        preferred_element_type=jnp.float32,
-    )
-
-
-project = jax.custom_vjp(_product, nondiff_argnums=(2,))
-"""A product in a frozen weight's dtype that accumulates in float32, both ways.
-
-JAX's own backward pass would convert the whole weight to float32.
-"""
-project.defvjp(
-    lambda inputs, weight, axis: (_product(inputs, weight, axis), weight),
-    lambda axis, weight, gradient: (_product(gradient, weight, 1 - axis), None),
-)
-
-
 def dense(
-    weights: Mapping[str, Array], inputs: Float[Array, "token inner"]
+    weights: Mapping[str, Any], inputs: Float[Array, "token inner"]
 ) -> Float[Array, "token outer"]:
-    if "kernel" in weights:
-        outputs = project(inputs, weights["kernel"], 0)
-    else:
-        outputs = project(inputs, weights["weight"], 1)
+    outputs = project(inputs, weights["weight"])
     if "down" in weights:  # a low-rank adapter
         return outputs + inputs @ weights["down"] @ weights["up"]
     return outputs
+
+
+def projections(
+    shape: LayerShape, module: PyTree, names: tuple[str, ...], inputs: Float[Array, "token inner"]
+) -> list[Array]:
+    if names[0] in module:
+        return [dense(module[name], inputs) for name in names]
+    fused = dense(module["fused"], inputs)
+    width = shape.hidden_size
+    return jnp.split(fused, [width, (width + fused.shape[1]) // 2] if names == QKV else 2, axis=1)
 
 
 def rms_norm(shape: LayerShape, gains: Float[Array, " width"], states: States) -> States:
@@ -73,19 +63,16 @@ def rms_norm(shape: LayerShape, gains: Float[Array, " width"], states: States) -
 
 def attention(
     shape: LayerShape,
-    projection: Callable[[str], Projection],
+    projected: Projections,
     inputs: States,
     placement: Placement,
-    cache: KeyValues | None,
+    cache: KeyValues,
 ) -> tuple[States, KeyValues]:
     channels = shape.hidden_size // shape.num_attention_heads
-    queries, keys, values = (
-        projection(name)(inputs).reshape(len(inputs), -1, channels)
-        for name in ("q_proj", "k_proj", "v_proj")
-    )
+    queries, keys, values = (p.reshape(len(inputs), -1, channels) for p in projected(QKV, inputs))
     cache, seen = placement.remember(cache, KeyValues(rotate(keys, placement.rotation), values))
     mixed = attend(rotate(queries, placement.rotation), seen, placement.visible)
-    return projection("o_proj")(mixed), cache
+    return projected(("o_proj",), mixed)[0], cache
 
 
 def own_layer(
@@ -93,16 +80,15 @@ def own_layer(
     weights: PyTree,
     states: States,
     placement: Placement,
-    cache: KeyValues | None,
-) -> tuple[States, KeyValues | None]:
+    cache: KeyValues,
+) -> tuple[States, KeyValues]:
     inputs = rms_norm(shape, weights["input_layernorm"]["weight"], states)
-    mixed, cache = attention(
-        shape, lambda name: partial(dense, weights["self_attn"][name]), inputs, placement, cache
-    )
+    projected = partial(projections, shape, weights["self_attn"])
+    mixed, cache = attention(shape, projected, inputs, placement, cache)
     states, mlp = states + mixed, weights["mlp"]
     inputs = rms_norm(shape, weights["post_attention_layernorm"]["weight"], states)
-    gated = jax.nn.silu(dense(mlp["gate_proj"], inputs)) * dense(mlp["up_proj"], inputs)
-    return states + dense(mlp["down_proj"], gated), cache
+    gate, up = projections(shape, mlp, GATE_AND_UP, inputs)
+    return states + dense(mlp["down_proj"], jax.nn.silu(gate) * up), cache
 
 
 def _run(
@@ -112,8 +98,8 @@ def _run(
     weights: PyTree,
     states: States,
     placement: Placement,
-    cache: KeyValues | None,
-) -> tuple[States, KeyValues | None]:
+    cache: KeyValues,
+) -> tuple[States, KeyValues]:
     exact = weights["input_layernorm"]["weight"].dtype == jnp.float32
     with jax.default_matmul_precision("highest" if exact else None):
         states, cache = layer(shape, weights, states, placement, cache)
@@ -128,7 +114,7 @@ run_layer_in_place = jax.jit(_run, static_argnums=(0, 1, 2), donate_argnames="ca
 def run_head(
     shape: LayerShape,
     norm: Float[Array, " width"],
-    head: Float[Array, "vocabulary width"],
+    head: Weight,
     states: States,
 ) -> Float[Array, "token vocabulary"]:
-    return project(rms_norm(shape, norm, states), head, 1)
+    return project(rms_norm(shape, norm, states), head)

@@ -10,6 +10,7 @@ from flax import struct
 from jax.sharding import Mesh
 from jaxtyping import Array, Float, Int, PyTree
 
+from vsa_jax.block.states import Edit, Indices
 from vsa_jax.hosts.flax.attention import KeyValues, Placement, RowPlacement
 from vsa_jax.hosts.flax.layer import (
     Layer,
@@ -19,16 +20,17 @@ from vsa_jax.hosts.flax.layer import (
     run_layer,
     run_layer_in_place,
 )
-from vsa_jax.runtime.mesh import by_batch
+from vsa_jax.hosts.flax.products import Quantised, Weight
+from vsa_jax.runtime.mesh import by_batch, replicated, to_devices
 
 KVCache = Mapping[int, KeyValues]
 
 
 class Llama(struct.PyTreeNode):
-    embeddings: Float[Array, "vocabulary width"]
+    embeddings: Weight
     blocks: tuple[PyTree, ...]
     norm: Float[Array, " width"]
-    head: Float[Array, "vocabulary width"] | None
+    head: Weight | None
     """None if the embeddings are tied to it."""
     rope_frequencies: tuple[float, ...] = struct.field(pytree_node=False)
     shape: LayerShape = struct.field(pytree_node=False)
@@ -42,10 +44,10 @@ class Llama(struct.PyTreeNode):
 
     @property
     def dtype(self) -> str:
-        return str(self.embeddings.dtype)
+        return str(jax.tree.leaves(self.embeddings)[0].dtype)
 
     @property
-    def unembeddings(self) -> Float[Array, "vocabulary width"]:
+    def unembeddings(self) -> Weight:
         return self.embeddings if self.head is None else self.head
 
     def embed(self, tokens: Int[np.ndarray, " token"]) -> Float[Array, "token width"]:
@@ -67,8 +69,33 @@ class Llama(struct.PyTreeNode):
         run = partial(program, self.layer, self.shape, self.mesh)
         updated = dict(cache)
         for layer in layers:
-            states, updated[layer] = run(self.blocks[layer], states, placement, cache.get(layer))
+            states, updated[layer] = run(self.blocks[layer], states, placement, cache[layer])
         return states, updated
+
+    def finish(
+        self,
+        states: Float[Array, "token width"],
+        layer: int,
+        placement: Placement,
+        cache: KVCache,
+        edit: Edit,
+        rows: Indices,
+        steps: Indices,
+    ) -> tuple[Float[Array, "token vocabulary"], KVCache]:
+        """Run from `layer` to the logits, editing on the way."""
+        for stop in sorted({*edit, self.depth}):
+            states, cache = self.forward(states, placement, cache, range(layer, stop))
+            if stop in edit:
+                states = edit[stop](states, rows, steps)
+            layer = stop
+        return self.logits(states), cache
+
+    def empty_cache(self, *axes: int | None) -> KeyValues:
+        """With these axes before the channels. None stands for the heads."""
+        heads, shape = self.shape.num_key_value_heads, self.shape
+        size = (*(axis or heads for axis in axes), shape.hidden_size // shape.num_attention_heads)
+        zeros = to_devices(np.zeros(size, np.float32), replicated(self.mesh))
+        return KeyValues(zeros, zeros)
 
     def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
         return run_head(self.shape, self.norm, self.unembeddings, states)
@@ -76,6 +103,7 @@ class Llama(struct.PyTreeNode):
 
 @partial(jax.jit, static_argnames="mesh")
 def _look_up(
-    mesh: Mesh, table: Float[Array, "vocabulary width"], tokens: Int[Array | np.ndarray, " token"]
+    mesh: Mesh, table: Weight, tokens: Int[Array | np.ndarray, " token"]
 ) -> Float[Array, "token width"]:
-    return jax.lax.with_sharding_constraint(table[tokens].astype(jnp.float32), by_batch(mesh))
+    rows = table.rows(tokens) if isinstance(table, Quantised) else table[tokens]
+    return jax.lax.with_sharding_constraint(rows.astype(jnp.float32), by_batch(mesh))

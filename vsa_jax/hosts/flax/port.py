@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import flax.linen as nn
-from jaxtyping import PyTree
+from jaxtyping import Array, PyTree
 from transformers import LlamaConfig
 from transformers.models.llama import modeling_flax_llama as port
 
@@ -18,20 +18,24 @@ from vsa_jax.hosts.flax.attention import KeyValues, Placement
 from vsa_jax.hosts.flax.layer import LayerShape, States, attention, dense
 
 
+def _projected(module: nn.Module, names: tuple[str, ...], inputs: Array) -> list[Array]:
+    return [getattr(module, name)(inputs) for name in names]
+
+
 def port_layer(
     shape: LayerShape,
     weights: PyTree,
     states: States,
     placement: Placement,
-    cache: KeyValues | None,
-) -> tuple[States, KeyValues | None]:
+    cache: KeyValues,
+) -> tuple[States, KeyValues]:
     def repair(
         method: Callable[..., Any], args: Any, kwargs: Any, context: nn.module.InterceptorContext
     ) -> Any:
         nonlocal cache
         module = context.module
         if context.method_name == "__call__" and isinstance(module, port.FlaxLlamaAttention):
-            mixed, cache = attention(shape, partial(getattr, module), args[0], placement, cache)
+            mixed, cache = attention(shape, partial(_projected, module), args[0], placement, cache)
             return (mixed,)
         if context.method_name == "__call__" and isinstance(module, nn.Dense):
             return dense(module.variables["params"], args[0])

@@ -1,7 +1,6 @@
 """Weights straight from safetensors, each device reading its own part."""
 
-from collections.abc import Callable
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields as fields_of
 from typing import Any
 
@@ -10,12 +9,13 @@ import jax.numpy as jnp
 from flax.traverse_util import unflatten_dict
 from jax.sharding import Mesh, NamedSharding
 from jaxtyping import Array, PyTree
-from transformers import LlamaConfig
 
 from vsa_jax.errors import UserError
+from vsa_jax.hosts.config import llama_fields
 from vsa_jax.hosts.files import ModelFiles
 from vsa_jax.hosts.flax.layer import LayerShape
 from vsa_jax.hosts.flax.model import Llama
+from vsa_jax.hosts.flax.products import Weight
 from vsa_jax.hosts.flax.rope import rope_frequencies
 from vsa_jax.runtime.mesh import make_mesh, split_weight
 
@@ -42,36 +42,58 @@ def projection_shapes(shape: LayerShape) -> dict[str, tuple[int, int]]:
     }
 
 
+def layer_shape(fields: dict[str, Any]) -> LayerShape:
+    return LayerShape(*(llama_fields(fields)[field.name] for field in fields_of(LayerShape)))
+
+
+def assemble(
+    fields: dict[str, Any],
+    mesh: Mesh,
+    embeddings: Weight,
+    blocks: Iterable[PyTree],
+    norm: Array,
+    head: Weight | None,
+) -> Llama:
+    frequencies = tuple(rope_frequencies(fields).tolist())
+    positions = llama_fields(fields)["max_position_embeddings"]
+    return Llama(
+        embeddings, tuple(blocks), norm, head, frequencies, layer_shape(fields), positions, mesh
+    )
+
+
 def build_llama(fields: dict[str, Any], mesh: Mesh, fetch: Fetch) -> Llama:
-    config = LlamaConfig(**deepcopy(fields))
-    shape = LayerShape(*(getattr(config, field.name) for field in fields_of(LayerShape)))
-    width, table = config.hidden_size, (config.vocab_size, config.hidden_size)
+    config = llama_fields(fields)
+    width, table = config["hidden_size"], (config["vocab_size"], config["hidden_size"])
 
     def take(module: str, size: tuple[int, ...], axis: int | None = None) -> Array:
         return fetch(module, size, split_weight(mesh, size, axis))
 
     def block(prefix: str) -> PyTree:
         flat = {f"{name}.weight": take(f"{prefix}.{name}", (width,)) for name in NORMS}
-        for name, size in projection_shapes(shape).items():
-            weight = take(f"{prefix}.{name}", size, int(name in SPLIT_BY_INPUT))
-            # On a CPU, few rows multiply faster by a float32 weight if it is transposed.
-            flat |= (
-                {f"{name}.kernel": weight.T}
-                if weight.dtype == jnp.float32
-                else {f"{name}.weight": weight}
-            )
+        for name, size in projection_shapes(layer_shape(fields)).items():
+            flat[f"{name}.weight"] = take(f"{prefix}.{name}", size, int(name in SPLIT_BY_INPUT))
         return unflatten_dict(flat, sep=".")
 
-    return Llama(
-        embeddings=take("model.embed_tokens", table, 0),
-        blocks=tuple(block(f"model.layers.{n}") for n in range(config.num_hidden_layers)),
-        norm=take("model.norm", (width,)),
-        head=None if config.tie_word_embeddings else take("lm_head", table, 0),
-        rope_frequencies=tuple(rope_frequencies(fields).tolist()),
-        shape=shape,
-        max_positions=config.max_position_embeddings,
-        mesh=mesh,
+    return assemble(
+        fields,
+        mesh,
+        take("model.embed_tokens", table, 0),
+        (block(f"model.layers.{n}") for n in range(config["num_hidden_layers"])),
+        take("model.norm", (width,)),
+        None if config["tie_word_embeddings"] else take("lm_head", table, 0),
     )
+
+
+def stored_tensor(
+    files: ModelFiles, tensors: Mapping[str, Any], module: str, size: tuple[int, ...]
+) -> Any:
+    """The module's weight, as a slice that reads only what is asked of it."""
+    key = f"{module}.weight"
+    if key not in tensors:
+        raise UserError(f"{files.name} lacks the tensor {key}. Fetch it again.")
+    if tuple(tensors[key].get_shape()) != size:
+        raise UserError(f"{files.name}: {key} is not {size}, as its config.json says.")
+    return tensors[key]
 
 
 def load_llama(files: ModelFiles, dtype: str = "float32", mesh: Mesh | None = None) -> Llama:
@@ -79,12 +101,7 @@ def load_llama(files: ModelFiles, dtype: str = "float32", mesh: Mesh | None = No
     with files.open_tensors() as tensors:
 
         def fetch(module: str, size: tuple[int, ...], sharding: NamedSharding) -> Array:
-            key = f"{module}.weight"
-            if key not in tensors:
-                raise UserError(f"{files.name} lacks the tensor {key}. Fetch it again.")
-            stored = tensors[key]
-            if tuple(stored.get_shape()) != size:
-                raise UserError(f"{files.name}: {key} is not {size}, as its config.json says.")
+            stored = stored_tensor(files, tensors, module, size)
             return jax.make_array_from_callback(
                 size, sharding, lambda part: stored[part].astype(jnp.dtype(dtype), copy=False)
             )

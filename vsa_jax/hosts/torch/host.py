@@ -16,7 +16,7 @@ from transformers import DynamicCache, PreTrainedModel
 from vsa_jax.block.states import Edit, Window
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import ModelFiles
-from vsa_jax.hosts.host import Logits, judge_logits, require_room
+from vsa_jax.hosts.host import Feed, judge_logits, require_room
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.torch.bridge import apply_edit, differentiable
 from vsa_jax.hosts.torch.model import (
@@ -47,6 +47,11 @@ class Past:
     def copy(self) -> "Past":
         return Past(self.model, deepcopy(self.cache), self.mask)
 
+    def select(self, rows: list[int]) -> None:
+        kept = torch.tensor(rows, dtype=torch.long, device=self.mask.device)
+        self.cache.batch_select_indices(kept)
+        self.mask = self.mask[kept]
+
     def extend(
         self, tokens: Int[np.ndarray, "row new"], real: Bool[np.ndarray, "row new"] | None = None
     ) -> dict[str, Any]:
@@ -63,25 +68,38 @@ class Past:
         }
 
 
-@dataclass
 class TorchReplies:
-    past: Past
-    rows: list[int]
-    steps: int = 0
+    """Rows that joined together share a KV cache, and such groups are run in turn."""
+
+    def __init__(self) -> None:
+        self.groups: list[tuple[Past, list[int]]] = []
+
+    def join(self, prefill: "TorchPrefill", rows: Mapping[int, int]) -> None:
+        past = prefill.past.copy()
+        past.select(list(rows.values()))
+        self.groups.append((past, list(rows)))
+
+    def leave(self, row: int) -> None:
+        past, rows = next(group for group in self.groups if row in group[1])
+        past.select([index for index, own in enumerate(rows) if own != row])
+        rows.remove(row)
+        self.groups = [group for group in self.groups if group[1]]
+
+    def width(self, rows: int) -> int:
+        return 1
 
     @torch.no_grad()
-    def step(self, tokens: Mapping[int, int], edit: Edit) -> dict[int, Logits]:
-        past = self.past
-        if len(tokens) < len(self.rows):
-            kept = torch.tensor([self.rows.index(row) for row in tokens], device=past.mask.device)
-            past.cache.batch_select_indices(kept)
-            past.mask, self.rows = past.mask[kept], list(tokens)
-        rows, steps = np.array(self.rows), np.full((len(self.rows), 1), self.steps)
-        hooks = {layer: partial(apply_edit, edit, layer, rows=rows, steps=steps) for layer in edit}
-        with hooked(past.model, hooks):
-            logits = past.model(**past.extend(np.array([[tokens[row]] for row in rows]))).logits
-        self.steps += 1
-        return dict(zip(self.rows, to_numpy(logits[:, 0]), strict=True))
+    def step(
+        self, feeds: Mapping[int, Feed], edit: Edit
+    ) -> dict[int, Float[np.ndarray, "_ vocabulary"]]:
+        logits = {}
+        for past, rows in self.groups:
+            places = {"rows": np.array(rows), "steps": np.array([[feeds[r].step] for r in rows])}
+            hooks = {layer: partial(apply_edit, edit, layer, **places) for layer in edit}
+            with hooked(past.model, hooks):
+                outputs = past.model(**past.extend(np.array([feeds[row].tokens for row in rows])))
+            logits |= dict(zip(rows, to_numpy(outputs.logits), strict=True))
+        return logits
 
 
 @dataclass(frozen=True)
@@ -127,10 +145,6 @@ class TorchPrefill:
     def states(self, layer: int, row: int) -> Window:
         return self.kept[layer][row, -len(self.prompts[row]) :]
 
-    def reply(self, shrink: bool = False) -> TorchReplies:
-        """Rows that have ended are always dropped, as torch compiles nothing for a shape."""
-        return TorchReplies(self.past.copy(), list(range(len(self.prompts))))
-
     def force(self, replies: Sequence[Tokens], layer: int = 0) -> TorchForced:
         lengths = np.array([len(reply) for reply in replies])
         real = np.arange(round_up(lengths.max(), REPLY_MULTIPLE)) < lengths[:, None]
@@ -153,6 +167,10 @@ class TorchHost:
         return str(self.model.dtype).removeprefix("torch.")
 
     @property
+    def depth(self) -> int:
+        return self.model.config.num_hidden_layers
+
+    @property
     def max_positions(self) -> int:
         return self.model.config.max_position_embeddings
 
@@ -166,7 +184,11 @@ class TorchHost:
 
     @torch.no_grad()
     def prefill(
-        self, prompts: Sequence[Tokens], keep: Collection[int] = (), stop: int | None = None
+        self,
+        prompts: Sequence[Tokens],
+        keep: Collection[int] = (),
+        stop: int | None = None,
+        earlier: TorchPrefill | None = None,
     ) -> TorchPrefill:
         longest = max(map(len, prompts))
         require_room(self.max_positions, longest)
@@ -180,6 +202,18 @@ class TorchHost:
             past.cache.crop(-1)
             past.mask = past.mask[:, :-1]
         return TorchPrefill(prompts, {layer: to_numpy(s) for layer, s in kept.items()}, past)
+
+    def replies(self) -> TorchReplies:
+        return TorchReplies()
+
+    def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
+        def run(given: dict[int, Tensor]) -> Float[Tensor, "token vocabulary"]:
+            # Families differ in what follows the last layer, so the model's own code runs it.
+            token = torch.zeros((1, 1), dtype=torch.long, device=self.model.device)
+            with hooked(self.model, {self.depth: lambda own: given[0].to(own)[None]}):
+                return self.model(token, use_cache=False).logits[0]
+
+        return differentiable(run, {0: states})
 
     @torch.no_grad()
     def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:
@@ -196,5 +230,7 @@ class TorchHost:
 def open_host(files: ModelFiles, options: ModelOptions, training: bool = False) -> TorchHost:
     if options.mesh or options.distributed:
         raise UserError("The torch backend runs on one device: it takes no mesh and no cluster.")
+    if options.dtype == "int8":
+        raise UserError("int8 needs the jax backend, and so a LLaMA.")
     share_gpu()
     return TorchHost(load_model(files, *choose_hardware(options.device, options.dtype, 0)))

@@ -85,7 +85,19 @@ def to_numpy(tensor: Float[Tensor, "*shape"]) -> Float[np.ndarray, "*shape"]:
 
 @contextmanager
 def hooked(model: PreTrainedModel, hooks: Mapping[int, Hook]) -> Iterator[None]:
-    """Call each hook on its layer's input, for the length of the `with`."""
+    """Call each hook on its layer's input, for the length of the `with`.
+
+    A hook on the layer after the last is given the last layer's output.
+    """
+
+    def after(hook: Hook) -> Callable[..., Any]:
+        def call(module: torch.nn.Module, args: tuple[Any, ...], output: Any) -> Any:
+            if not isinstance(output, tuple):
+                return hook(output)
+            states = hook(output[0])
+            return None if states is None else (states, *output[1:])
+
+        return call
 
     def adapted(hook: Hook) -> Callable[..., Any]:
         def call(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -103,7 +115,10 @@ def hooked(model: PreTrainedModel, hooks: Mapping[int, Hook]) -> Iterator[None]:
     layers = decoder_layers(model)
     with ExitStack() as stack:
         for layer, hook in hooks.items():
-            handle = layers[layer].register_forward_pre_hook(adapted(hook), with_kwargs=True)
+            if layer == len(layers):
+                handle = layers[-1].register_forward_hook(after(hook))
+            else:
+                handle = layers[layer].register_forward_pre_hook(adapted(hook), with_kwargs=True)
             stack.callback(handle.remove)
         yield
 

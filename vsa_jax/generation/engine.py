@@ -1,0 +1,114 @@
+"""Runs requests with the block in place. They join and leave one running batch."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from vsa_jax.block.trace import SWITCHED_OFF, Trace
+from vsa_jax.block.watch import Fire, Watch
+from vsa_jax.generation.loop import Batch, Draft
+from vsa_jax.generation.pipeline import Pipeline, plan
+from vsa_jax.generation.reply import Reply, placed
+from vsa_jax.hosts.host import Prefill
+
+# Several prompts run faster together, so in a large batch they wait for this share of it.
+SHARE_TO_REFILL = 1 / 8
+# A larger prefill is not worth its memory, once its replies have begun.
+MOST_KEPT_TOKENS = 4096
+
+
+@dataclass(eq=False)
+class Job:
+    draft: Draft
+    intervene: bool = True
+    in_reply: bool = True
+    trace: Trace = SWITCHED_OFF
+    fires: list[Fire] = field(default_factory=list)
+    _told: int = 0
+
+    @property
+    def reply(self) -> Reply:
+        draft, inside = self.draft, [] if self.trace.fired else self.fires
+        starts = [draft.offset(fire.step) for fire in inside]
+        return Reply(
+            draft.text, self.trace, not draft.stopped, (*placed(inside, starts, draft.text),)
+        )
+
+    def take_events(self) -> Iterator[str | Trace]:
+        """What has become final since the last call. A trace comes just before its number."""
+        draft = self.draft
+        for fire in self.fires[self._told :]:
+            start, number = draft.offset(fire.step), fire.trace.answer or ""
+            if not self.trace.fired and (piece := draft.take_text(start)):
+                yield piece
+            is_whole = len(draft.ids) >= fire.step + len(fire.ids)
+            if not (self.trace.fired or is_whole or draft.done):
+                return
+            self._told += 1
+            if self.trace.fired:
+                yield fire.trace
+            elif draft.text.startswith(number, start):
+                yield from placed([fire], [start], draft.text)
+        if piece := draft.take_text():
+            yield piece
+
+
+class Engine:
+    def __init__(self, pipeline: Pipeline, size: int, guessing: bool = True) -> None:
+        self.pipeline, self.size = pipeline, size
+        self.waiting: deque[Job] = deque()
+        self.running: dict[int, Job] = {}
+        self._batch = Batch(pipeline.host, guessing)
+        self._watch = Watch(pipeline.block, pipeline.prompter.answer)
+        self._rows = count()
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        """Yield each job as it ends."""
+        self.waiting += sorted(jobs, key=lambda job: job.draft.request.prompt.ids)
+        while self.waiting or self.running:
+            yield from (job for job in self.step() if job.draft.done)
+
+    def step(self) -> list[Job]:
+        """One pass of the model. Returns the jobs that it advanced."""
+        free = self.size - len(self.running)
+        if self.waiting and free >= max(1, min(self.size * SHARE_TO_REFILL, len(self.waiting))):
+            self._admit([self.waiting.popleft() for _ in range(min(free, len(self.waiting)))])
+        self._batch.step(self._watch.edit, self._watch.expected)
+        advanced = dict(self.running)
+        for row, job in advanced.items():
+            job.fires = [f for f in self._watch.fires(row) if f.step < len(job.draft.ids)]
+            if job.draft.done:
+                self._forget(row)
+        return list(advanced.values())
+
+    def cancel(self, job: Job) -> None:
+        if job in self.waiting:
+            self.waiting.remove(job)
+        for row in [row for row, own in self.running.items() if own is job]:
+            self._batch.leave(row)
+            self._forget(row)
+
+    def _forget(self, row: int) -> None:
+        self._watch.close(row)
+        del self.running[row]
+
+    def _admit(self, jobs: Sequence[Job]) -> None:
+        pipeline = self.pipeline
+        for indices in plan([job.draft.request.prompt for job in jobs], len(jobs)):
+            joining = {next(self._rows): jobs[index] for index in indices}
+            self.running |= joining
+            prompts = [job.draft.request.prompt for job in joining.values()]
+            prefill = pipeline.prefill(prompts)
+            if sum(len(prompt.ids) for prompt in prompts) <= MOST_KEPT_TOKENS:
+                pipeline.recent[:] = [prefill]
+            self._observe(joining, prefill)
+            self._batch.join(prefill, {row: job.draft for row, job in joining.items()})
+
+    def _observe(self, jobs: dict[int, Job], prefill: Prefill) -> None:
+        views = self.pipeline.views([job.draft.request.prompt for job in jobs.values()], prefill)
+        shown = {row: view for row, view in zip(jobs, views, strict=True) if jobs[row].intervene}
+        traces = self.pipeline.block.observe(list(shown.values()))
+        for (row, view), trace in zip(shown.items(), traces, strict=True):
+            jobs[row].trace = trace
+            self._watch.open(row, view, trace, jobs[row].in_reply)

@@ -1,0 +1,26 @@
+"""Guesses a reply's next tokens from text that it may be repeating."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+# A pass with guesses takes longer than one without, so a short match does not pay.
+SHORTEST_MATCH = 3
+LONGEST_MATCH = 6
+GUESSED = 7
+
+
+def repeated(context: Sequence[int]) -> Sequence[int]:
+    """What followed the latest of the longest earlier matches of the context's end.
+
+    >>> repeated([1, 2, 3, 4, 5, 9, 1, 2, 3])
+    [4, 5, 9, 1, 2, 3]
+    """
+    tokens = np.array(context)
+    ends, length = np.arange(len(tokens) - 1), 0
+    while length < min(LONGEST_MATCH, len(tokens)):
+        longer = ends[(ends >= length) & (tokens[ends - length] == tokens[-1 - length])]
+        if not len(longer):
+            break
+        ends, length = longer, length + 1
+    return context[ends[-1] + 1 :][:GUESSED] if length >= SHORTEST_MATCH else ()
