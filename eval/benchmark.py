@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +11,9 @@ from eval.journal import open_journal
 from eval.methods import Method, Runner, parse_methods, trained_digest
 from eval.outcome import Outcome
 from eval.questions import load_negatives, load_problems, spread
+from eval.worked import figures as worked_figures
+from eval.worked import measure as worked
+from eval.worked.replies import Worker
 from vsa_jax.block.writer import Writer
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
@@ -28,7 +31,7 @@ from vsa_jax.storage.files import (
     write_json_lines,
     write_record,
 )
-from vsa_jax.storage.run import DEFAULT_RUN, Run
+from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run
 from vsa_jax.tables.examples import Example
 
 TOKENS_AFTER_EXEMPLARS = 24
@@ -40,15 +43,16 @@ class Options(ModelOptions):
     """Score a trained block, and test its gate on turns that it should leave alone."""
 
     run: str = DEFAULT_RUN
-    """A run folder, or a packaged block: `pretrained` or `pretrained-chat`."""
+    """A run folder, or a packaged block: `pretrained`, `pretrained-1.7b` or `pretrained-chat`."""
     data: str | None = None
-    """A file of problems, or a built-in set: `everyday`, `expressions`, `wording`, `paper` or
-    `lengths`. Default: the test split."""
+    """A file of problems, or a built-in set: `everyday`, `expressions`, `wording`, `paper`,
+    `lengths` or `word_problems`. Default: the test split."""
     methods: str = "standard,ns,oracle"
-    """Any of standard, ns, oracle, cot, lora, ns:VARIANT and lora:VARIANT."""
+    """Any of standard, ns, oracle, cot, lora, ns:VARIANT and lora:VARIANT; for word problems,
+    standard, ns and calculator."""
     negatives: tuple[str, ...] | None = None
     """Files of prompts with no answers, or built-in sets. The bare flag gives none.
-    Default: the recipe's near misses, and `non_math`."""
+    Default: the recipe's near misses, and `non_math`; for `word_problems`, `no_calculation`."""
     shots: Literal[0, 2] | None = None
     """Worked examples before each question. Default: 2 for `paper`, else 0."""
     threshold: float | None = None
@@ -56,7 +60,7 @@ class Options(ModelOptions):
     limit: int | None = None
     """At most so many questions of each set, spread over its rules or kinds."""
     max_new_tokens: int | None = None
-    """Default: 24 for `paper` after worked examples, else 64."""
+    """Default: 24 for `paper` after worked examples, 256 for word problems, else 64."""
     out: Path | None = None
     """Default: results.json in the run folder. The replies go beside it."""
     seed: int = 0
@@ -67,22 +71,53 @@ class Options(ModelOptions):
     """At most so many of the problems for `cot`, which is slow."""
     cot_tokens: int = 384
     """The longest `cot` reply."""
+    worked: bool = False
+    """The data are word problems, to be worked step by step. `calculator` implies it."""
+
+    @property
+    def is_worked(self) -> bool:
+        return self.worked or "calculator" in self.methods or self.data == "word_problems"
 
 
 def benchmark(options: Options) -> None:
     positive = ("limit", "batch_size", "max_new_tokens", "cot_limit", "cot_tokens")
     require_positive(**{name: getattr(options, name) for name in positive})
+    if options.is_worked:
+        options = _for_word_problems(options)
     run, methods = Run(options.run), parse_methods(options.methods)
-    out = options.out or run.results_folder / "results.json"
+    name = "results-worked.json" if options.worked else "results.json"
+    out = options.out or run.results_folder / name
     run.load_rules(options.trust_rules)
     start_jax(options.device, options.distributed)
     writes_to_run = is_leader() and not run.is_packaged and out.resolve().is_relative_to(run.folder)
     with run.lock(shared=True) if writes_to_run else nullcontext():
         _benchmark(run, methods, out, options)
     if is_leader():
-        terminal.show(read_record(out))
+        (worked_figures if options.worked else terminal).show(read_record(out))
     if caveat := recipe_of(run).caveat:
         log(caveat)
+
+
+def _for_word_problems(options: Options) -> Options:
+    methods = ",".join(worked.METHODS) if options.methods == Options.methods else options.methods
+    if others := set(parse_methods(methods)) - set(worked.METHODS):
+        raise UserError(
+            f"--methods: {min(others)} is not for word problems. Use standard, ns or calculator."
+        )
+    usual = (
+        ("no_calculation",)
+        if "ns" in parse_methods(methods) and options.data in (None, "word_problems")
+        else ()
+    )
+    return replace(
+        options,
+        worked=True,
+        methods=methods,
+        data=options.data or "word_problems",
+        negatives=usual if options.negatives is None else options.negatives,
+        max_new_tokens=options.max_new_tokens or worked.TOKENS,
+        shots=0,
+    )
 
 
 def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Options) -> None:
@@ -105,19 +140,29 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
         "max_new_tokens": max_new_tokens,
         "dtype": options.dtype,
         "cot": [options.cot_limit, options.cot_tokens] if "cot" in methods else None,
+        "worked": options.worked or None,
     }
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
         return
-    pipeline = Pipeline.load(run, None, options.threshold, options)
+    variant = DEFAULT_VARIANT if options.worked else None
+    pipeline = Pipeline.load(run, variant, options.threshold, options)
     how = [settings, options.batch_size, pipeline.host.dtype, options.backend]
     with open_journal(out, how) as journal:
-        runner = Runner(pipeline, journal, options.batch_size, max_new_tokens)
-        results, outcomes = _measure(run, runner, methods, problems, negatives, options)
+        records: Iterable[dict[str, Any]]
+        if options.worked:
+            worker = Worker(pipeline, journal, options.batch_size)
+            results, records = worked.measure(worker, methods, problems, negatives, max_new_tokens)
+        else:
+            runner = Runner(pipeline, journal, options.batch_size, max_new_tokens)
+            results, outcomes = _measure(run, runner, methods, problems, negatives, options)
+            records = _reply_records(outcomes)
         if is_leader():
             replies = out.with_suffix(".replies.jsonl")
-            write_json_lines(replies, _reply_records(outcomes))
-            write_record(out, {"settings": settings, **results})
+            write_json_lines(replies, records)
+            source = {"model": run.settings.model.name, "recipe": recipe.name}
+            source["dtype"] = pipeline.host.dtype
+            write_record(out, {"settings": settings, **source, **results})
             log(f"Wrote {out} and {replies}.")
 
 
@@ -157,9 +202,6 @@ def _measure(
     solved = {name: solved[name] for name in methods}
     trained = runner.pipeline.block.reader.codebook.rules
     results = {
-        "model": run.settings.model.name,
-        "recipe": run.settings.data.recipe,
-        "dtype": runner.pipeline.host.dtype,
         "trained_rules": trained,
         "methods": {method: figures.by_rule(group) for method, group in solved.items()},
         "summary": {method: figures.summary(group, trained) for method, group in solved.items()},

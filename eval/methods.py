@@ -53,10 +53,10 @@ class Method:
 def parse_methods(text: str) -> dict[str, Method]:
     methods = {}
     for name in map(str.strip, text.split(",")):
-        if not re.fullmatch(r"standard|cot|(ns|oracle|lora)(:.+)?", name):
+        if not re.fullmatch(r"standard|cot|calculator|(ns|oracle|lora)(:.+)?", name):
             raise UserError(
-                f"--methods: {name!r} is not standard, ns, oracle, cot, lora, ns:VARIANT "
-                "or lora:VARIANT."
+                f"--methods: {name!r} is not standard, ns, oracle, cot, lora, calculator, "
+                "ns:VARIANT or lora:VARIANT."
             )
         methods[name] = Method(*name.split(":", 1))
     return methods
@@ -65,6 +65,7 @@ def parse_methods(text: str) -> dict[str, Method]:
 def trained_digest(run: Run, methods: Iterable[Method]) -> str:
     """A hash of the records of all that these methods use, which retraining changes."""
     checkpoints = [run.require(run.encoder, "train.encoder"), *(m.checkpoint(run) for m in methods)]
+    checkpoints += filter(Path.exists, [run.watcher])
     return digest([read_record(path / RECORD) for path in checkpoints if path])
 
 

@@ -126,7 +126,7 @@ class Build:
             write_checksums(folder)
             # Otherwise the settings are those that any training here was made with.
             if self.overwrite:
-                for stale in (run.decoders, run.loras, run.encoder):
+                for stale in (run.watcher, run.decoders, run.loras, run.encoder):
                     discard(stale)
                 run.forget_training()
                 run.manifest.unlink(missing_ok=True)

@@ -42,7 +42,7 @@ def _require_own_folder(run: Run, rules_code: bytes | None) -> None:
     """Refuse a folder that is no run, but holds something that extraction would replace."""
     if run.manifest.exists() or (run.cache / STATES_FILE).exists():
         return
-    replaced = [run.encoder, run.decoders, run.loras, run.cache]
+    replaced = [run.encoder, run.watcher, run.decoders, run.loras, run.cache]
     if rules_code and run.rules_file.exists() and run.rules_file.read_bytes() != rules_code:
         replaced.append(run.rules_file)
     if foreign := [path for path in replaced if path.exists()]:

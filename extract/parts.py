@@ -46,7 +46,7 @@ class Split:
                     f"The prompt for {example.question[:60]!r} has {len(prompt.ids)} tokens, "
                     f"and the model holds {limit}."
                 )
-            window = recipe.window(prompt)
+            window = recipe.window(prompt, example)
             split.prompts.append(prompt.ids[: window.stop])
             split.turn_starts.append(window.start)
             if settings.token_layers:

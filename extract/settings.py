@@ -23,6 +23,7 @@ from vsa_jax.tables.problems import read_placed_problems
 
 # Well below the number of distinct three-digit problems, so that drawing always ends.
 MAX_PROBLEMS_PER_RULE = 250_000
+WORKED_SIZES = range(20, 1_000_001)
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Options:
     """The hub model's branch, tag or commit."""
     shard: str | None = None
     """K/N: do share K (from 0) of N, as one job of an array. torchrun needs no flag."""
+    worked_size: int | None = None
+    """Worked replies, from which `reason` learns to fire inside a reply. 0 leaves that out."""
 
 
 def _names(text: str, known: tuple[str, ...], flag: str) -> tuple[str, ...]:
@@ -85,6 +88,11 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
     )
     if options.exemplar_pool < 0:
         raise UserError("--exemplar-pool must be 0 or more.")
+    worked_size = recipe.worked_size if options.worked_size is None else options.worked_size
+    if worked_size and not recipe.worked_size:
+        raise UserError(f"--worked-size is not for the `{recipe.name}` recipe.")
+    if worked_size and worked_size not in WORKED_SIZES:
+        raise UserError(f"--worked-size must be 0, or {WORKED_SIZES[0]} to {WORKED_SIZES[-1]:,}.")
     hold_out = recipe.hold_out
     if options.hold_out is not None:
         hold_out = _names(options.hold_out, (*recipe.rules, *own_names), "--hold-out")
@@ -98,6 +106,7 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
         options.seed,
         recipe.rules,
         own_names,
+        worked_size,
     )
     if not data.trained_rules:
         raise UserError("--hold-out leaves no rule to train on.")

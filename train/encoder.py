@@ -1,17 +1,22 @@
 """`python -m train.encoder`: all the training. The encoder, the decoder, then the fine-tune."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from rich.table import Table
 
 from train.finetune import DecoderOptions, decoder_settings, train_decoder
 from train.stage import Workspace, is_finished, open_workspace
+from train.start import open_start
+from train.watcher import train_watcher
+from vsa_jax.block.reader import Reader
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.recipes.recipe import Fit
+from vsa_jax.recipes.recipe import Figures, Fit, Start
 from vsa_jax.recipes.stored import save_reader
 from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log, stderr
@@ -36,6 +41,8 @@ class Options(DecoderOptions):
     """Kinds of near miss to keep from an ensemble, to test its gate on them."""
     every_layer: bool = False
     """With --read-layer, still fit every cached layer, for the report's figures."""
+    start_from: str | None = None
+    """A `reason` block to go on from, such as `pretrained`. Its model needs the same tokenizer."""
 
 
 def train(options: Options) -> None:
@@ -53,6 +60,7 @@ def _train(workspace: Workspace, options: Options) -> None:
         "fit": [Options.fit],
         "members": [None, recipe.members],
         "without_kinds": [""],
+        "start_from": [None],
     }
     for name, values in usual.items():
         if name not in recipe.fit_options and getattr(options, name) not in values:
@@ -67,14 +75,22 @@ def _train(workspace: Workspace, options: Options) -> None:
         "without_kinds": sorted(set(options.without_kinds.split(",")) - {""}),
         "seed": options.seed,
         "every_layer": options.every_layer or None,
+        "start_from": options.start_from,
     }
+
+    @cache
+    def start(layer: int) -> Start | None:
+        return open_start(workspace, options.start_from, layer) if options.start_from else None
+
     if not options.overwrite and is_finished(
         run.encoder, settings, "Pass --overwrite to replace it and its decoders."
     ):
         log(f"{run.name} already holds this encoder.")
     else:
-        _train_encoder(workspace, layers, settings)
+        _train_encoder(workspace, layers, settings, start)
     train_decoder(workspace, options, DEFAULT_VARIANT)
+    train_watcher(workspace, settings, start)
+    workspace.finish("watcher")
     # Kept until now, or --overwrite would train the encoder again after a kill in the fine-tune.
     workspace.finish("encoder")
 
@@ -94,10 +110,17 @@ def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:
     return [layer for layer in layers if layer <= lowest_write or not options.write_layers]
 
 
-def _train_encoder(workspace: Workspace, layers: list[int], settings: dict[str, Any]) -> None:
+def _train_encoder(
+    workspace: Workspace,
+    layers: list[int],
+    settings: dict[str, Any],
+    start: Callable[[int], Start | None],
+) -> None:
     # This also checks the model against the cache, before any long work.
     progress = workspace.unfinished("encoder", settings | {"layers": layers})
-    fit = partial(workspace.recipe.fit, workspace.training(settings))
+
+    def fit(layer: int, folder: Path) -> tuple[Reader, Figures]:
+        return workspace.recipe.fit(workspace.training(settings, start(layer)), layer, folder)
 
     snapshot, best = Snapshot(progress / "layers.npz"), None
     snapshot.resume(())

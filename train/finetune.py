@@ -7,6 +7,7 @@ from train.cross_entropy import FineTuner, Schedule
 from train.initial_decoder import initial_decoder
 from train.objective import Objective
 from train.stage import Workspace, is_finished, open_workspace
+from train.start import decoders_to_keep
 from vsa_jax.block.writer import Mix, Writer
 from vsa_jax.cli.command import run_command
 from vsa_jax.cli.layers import parse_layers
@@ -103,7 +104,11 @@ def _fit_and_tune(
     which_encoder = [encoder_record.get(key) for key in ("settings", "layer", "crc32")]
     progress = workspace.unfinished(f"decoder.{variant}", settings | {"encoder": which_encoder})
     training = workspace.training(encoder_record["settings"] | {"seed": options.seed})
-    decoders = {n: initial_decoder(workspace, training, reader, n, progress) for n in layers}
+    source = encoder_record["settings"].get("start_from")
+    kept = decoders_to_keep(workspace, source, settings["mix"])
+    decoders = {
+        n: kept.get(n) or initial_decoder(workspace, training, reader, n, progress) for n in layers
+    }
     tuned = FineTuner(Objective.for_writer(host, reader.codebook, layers[0]), run, prompter).tune(
         Writer(decoders, workspace.recipe.answer_code, settings["mix"], options.single_edit),
         options,

@@ -55,8 +55,17 @@ def _towards_tokens(workspace: Workspace, codebook: Codebook) -> Float[Array, "d
     tokens = workspace.files.prompter.piece_ids()
     pieces = [piece for piece in tokens if can_spell(codebook, piece)]
     symbols = solution_vectors(codebook, "groups", piece_codes(pieces))
-    rows = workspace.host.token_directions([tokens[piece] for piece in pieces])
-    directions = PIECE_STRENGTH * rms_normalise(jnp.asarray(rows))
+    return kernel_for(symbols, token_directions(workspace, [tokens[piece] for piece in pieces]))
+
+
+def token_directions(workspace: Workspace, tokens: list[int]) -> Float[Array, "piece width"]:
+    return PIECE_STRENGTH * rms_normalise(jnp.asarray(workspace.host.token_directions(tokens)))
+
+
+def kernel_for(
+    symbols: Float[Array, "piece dim"], outputs: Float[Array, "piece width"]
+) -> Float[Array, "dim width"]:
+    """The smallest linear map that takes each symbol to its output."""
     gram = jnp.matmul(symbols, symbols.T, precision=FULL_PRECISION)
-    weights = jnp.linalg.solve(gram + PIECE_PENALTY * jnp.eye(len(gram)), directions)
+    weights = jnp.linalg.solve(gram + PIECE_PENALTY * jnp.eye(len(gram)), outputs)
     return jnp.matmul(symbols.T, weights, precision=FULL_PRECISION)

@@ -22,8 +22,8 @@ def check_parity(run: Run, cache: Cache, host: Host, prompter: Prompter) -> None
         raise UserError(f"The model's RoPE frequencies differ from the extractor's. {ADVICE}")
 
     layers = run.settings.layers
-    prompts = [prompter.prompt(e.messages) for e in run.examples("validation")[:PROMPTS]]
-    windows = [prompt.ids[: recipe_of(run).window(prompt).stop] for prompt in prompts]
+    prompts = [(prompter.prompt(e.messages), e) for e in run.examples("validation")[:PROMPTS]]
+    windows = [prompt.ids[: recipe_of(run).window(prompt, e).stop] for prompt, e in prompts]
     prefill = host.prefill(windows, keep=layers, stop=max(layers))
     tolerance = max(TOLERANCES[cache.dtype], TOLERANCES[host.dtype])
     worst = 0.0

@@ -16,7 +16,7 @@ from vsa_jax.hosts.host import Host
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import open_host
 from vsa_jax.recipes import recipe_of
-from vsa_jax.recipes.recipe import Recipe, Training
+from vsa_jax.recipes.recipe import Recipe, Start, Training
 from vsa_jax.runtime.cluster import is_leader, wait_for_all
 from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.cache import Cache
@@ -57,10 +57,10 @@ class Workspace:
     def recipe(self) -> Recipe:
         return recipe_of(self.run)
 
-    def training(self, settings: dict[str, Any]) -> Training:
+    def training(self, settings: dict[str, Any], start: Start | None = None) -> Training:
         """From the encoder's settings, as its record holds them."""
         chosen = (settings[name] for name in ("epochs", "seed", "members", "fit", "without_kinds"))
-        return Training(self.run, self.cache, rules_with(self.own_rules), *chosen)
+        return Training(self.run, self.cache, rules_with(self.own_rules), *chosen, start)
 
     def unfinished(self, stage: str, settings: dict[str, Any]) -> Path:
         return self.run.unfinished(stage, [settings, self.host.dtype])

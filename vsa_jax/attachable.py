@@ -44,12 +44,17 @@ class Block:
         return self._model.name
 
     def attach(
-        self, model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerBase"
+        self,
+        model: "PreTrainedModel",
+        tokenizer: "PreTrainedTokenizerBase",
+        *,
+        in_reply: bool = True,
     ) -> AbstractContextManager["Attached"]:
         """Inside the `with`, the block acts in `model.generate`, and so in a `pipeline`.
 
         Prompts must be in the tokenizer's chat template, and batches padded on the left.
+        With `in_reply=False`, or with beams, the block answers whole turns alone.
         """
         from vsa_jax.hosts.torch.attach import attach
 
-        return attach(self._block, self._model, model, tokenizer)
+        return attach(self._block, self._model, model, tokenizer, in_reply)

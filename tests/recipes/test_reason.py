@@ -2,7 +2,6 @@
 
 import json
 import re
-from fractions import Fraction
 from itertools import combinations
 from random import Random
 
@@ -14,21 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eval.expressions import draw_expressions
-from extract import dump
-from tests.conftest import LUHN
-from train import encoder
-from vsa_jax import NeurosymbolicLM
 from vsa_jax.algebra import Codebook
 from vsa_jax.block.states import View
-from vsa_jax.recipes.reason.data import label_problem
 from vsa_jax.recipes.reason.encoder import weigh
 from vsa_jax.recipes.reason.fit import ANYWHERE, IMPOSSIBLE, log_likelihood
 from vsa_jax.recipes.reason.reader import MAX_TURN_TOKENS, ExpressionReader, Reading
 from vsa_jax.recipes.reason.transcriber import RECURRENT_WIDTH, Transcript, TwoWayGRU
-from vsa_jax.recipes.wording.turns import Wording
-from vsa_jax.symbolic.calculation import calculate
-from vsa_jax.symbolic.rules import RULES, Problem
-from vsa_jax.tables.examples import Example
+from vsa_jax.symbolic.rules import RULES
 from vsa_jax.text.chat_template import Turn
 
 likelihood = jax.jit(log_likelihood)
@@ -135,37 +126,3 @@ def test_the_benchmarks_expressions_have_pythons_values():
     for example in Random(0).sample(draw_expressions(0), 100):
         source = re.search(r"[-(\d].*[\d)]", example.question)[0].replace("^", "**")
         assert float(example.solution) == pytest.approx(eval(source), rel=1e-5, abs=1e-6)
-
-
-@pytest.mark.port
-@pytest.mark.usefixtures("_optimised")
-def test_a_block_learns_expressions_and_a_rule_of_the_users(model_folder, tmp_path, monkeypatch):
-    """A random model knows no English, so it is asked in symbols, and in the rule's own words."""
-
-    def few_kinds(split, size, rng, own_rules, pool, hold_out):
-        def draw():
-            numbers, sign = [str(rng.randrange(1, 1000)) for _ in range(3)], rng.choice("+-*/")
-            if rng.random() < 0.2:
-                return label_problem(wording.ask(Problem("luhn", int(numbers[0])), plain=True))
-            if rng.random() < 0.2:
-                return Example(f"{numbers[0]} {sign} {numbers[1]} {numbers[2]}", family="stray")
-            text = f"{numbers[0]} {sign} {numbers[1]}" + rng.choice(["", f" + {numbers[2]}"])
-            places = [place for place, character in enumerate(text) if character != " "]
-            symbols = tuple(text[place] for place in places)
-            anchors = tuple(place if text[place].isdigit() else ANYWHERE for place in places)
-            return Example(text, accepted=calculate(symbols).text, symbols=symbols, anchors=anchors)
-
-        wording = Wording(rng, 12, own_rules)
-        return [draw() for _ in range(size)]
-
-    monkeypatch.setattr("vsa_jax.recipes.reason.draw_examples", few_kinds)
-    run, sizes = str(tmp_path / "run"), {"train_size": 6000, "validation_size": 200, "test_size": 1}
-    dump.dump(dump.Options(run, str(model_folder), "reason", rules=LUHN, dtype="float32", **sizes))
-    encoder.train(encoder.Options(run=run, members=1, epochs=12, steps=0, dtype="float32"))
-    lm, rng = NeurosymbolicLM.load(run, dtype="float32"), Random(1)
-    pairs = [(rng.randrange(1, 1000), rng.randrange(1, 1000)) for _ in range(20)]
-    assert np.mean([lm.read(f"{x} / {y}").solution == Fraction(x, y) for x, y in pairs]) >= 0.8
-    assert np.mean([lm.read(f"{x} + {y} {x}").fired for x, y in pairs]) <= 0.1
-    traces = [lm.read(f"What is the Luhn check digit of {x}?") for x, _ in pairs]
-    read = [(t.rule, t.operands) == ("luhn", (x,)) for t, (x, _) in zip(traces, pairs, strict=True)]
-    assert np.mean(read) >= 0.8

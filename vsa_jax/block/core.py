@@ -19,6 +19,12 @@ class Block:
     """With a `reply_writer`, lets the block fire inside a reply."""
     reply_writer: Writer | None = None
 
+    @property
+    def layers(self) -> set[int]:
+        """Those that it reads or writes."""
+        inside = self.reply_writer.decoders if self.reply_writer else {}
+        return {self.reader.layer, *self.writer.decoders, *inside}
+
     def observe(self, views: Sequence[View | None]) -> list[Trace]:
         """For each prompt's states at `reader.layer`, a trace whose `answer` is what is due."""
         refusals = [_refusal(view) for view in views]

@@ -60,7 +60,7 @@ class Trace:
         """A number that is not whole becomes text, which a JSON reader cannot round."""
         record = asdict(self)
         if isinstance(self.solution, Fraction):
-            record["solution"] = self.written
+            record["solution"] = self.written and self.written.replace(",", "")
         if self.operands:
             record["operands"] = [n if isinstance(n, int) else str(n) for n in self.operands]
         return record

@@ -5,7 +5,7 @@ loop may guess tokens and take them back.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +27,26 @@ class Fire(NamedTuple):
     trace: Trace
 
     @property
+    def written(self) -> str:
+        """The trace's answer, less a minus sign that the model wrote itself."""
+        return "".join(self.answer.pieces[:-1])
+
+    @property
     def ids(self) -> tuple[int, ...]:
         return self.answer.ids[:-1]
+
+
+def placed(fires: Sequence[Fire], starts: Sequence[int], text: str) -> list[Trace]:
+    """The traces of the numbers that stand whole in the text, each with its place there."""
+    found = []
+    for fire, start in zip(fires, starts, strict=True):
+        number = fire.trace.answer or ""
+        start -= len(number) - len(fire.written)
+        rest = text[start + len(number) :]
+        goes_on = (rest[1:] if rest[:1] in ".," else rest)[:1].isdigit()
+        if text.startswith(number, start) and not goes_on:
+            found.append(replace(fire.trace, start=start, end=start + len(number)))
+    return found
 
 
 @dataclass
@@ -115,5 +133,6 @@ class Watch:
         elif done == len(pieces) and cue.mark:
             reply.due[step] = END  # a full stop may follow the number, but not ".50"
         elif cue.number and (trace := reply.setting.read(reply.states, cue)).answer:
-            reply.fires.append(Fire(step, self.spell(trace.answer), trace))
+            rest = trace.answer.removeprefix("-") if cue.minus else trace.answer
+            reply.fires.append(Fire(step, self.spell(rest), trace))
             reply.due[step] = reply.fires[-1].answer.pieces[0]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
+from vsa_jax.cli.display import highlighted, print_stream, provenance
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.files import locate_model
 from vsa_jax.hosts.options import ModelOptions
@@ -19,7 +20,6 @@ from vsa_jax.hosts.table import choose_backend
 from vsa_jax.recipes import recipe_of
 from vsa_jax.runtime.console import log
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
-from vsa_jax.symbolic.rules import call_text
 from vsa_jax.tables.problems import read_questions
 from vsa_jax.tables.rows import decode_text
 
@@ -35,7 +35,7 @@ class Options(ModelOptions):
     file: Path | None = None
     """A text file with one question a line, or a table with a `question` column."""
     run: str = PRETRAINED
-    """A run folder, or a packaged block: `pretrained` or `pretrained-chat`."""
+    """A run folder, or a packaged block: `pretrained`, `pretrained-1.7b` or `pretrained-chat`."""
     name: str = DEFAULT_VARIANT
     """The run's decoder variant."""
     system: str | None = None
@@ -46,6 +46,8 @@ class Options(ModelOptions):
     """Also show what was read, and each rule's similarity."""
     no_intervene: bool = False
     """Switch the block off."""
+    no_in_reply: bool = False
+    """Answer whole turns alone, and leave the sums inside a longer reply to the model."""
     exact_only: bool = False
     """Withhold any reply that was not computed, and exit with status 1."""
     threshold: float | None = None
@@ -70,19 +72,8 @@ class Options(ModelOptions):
         seed = 0 if self.distributed and self.seed is None else self.seed
         names = ("max_new_tokens", "batch_size", "temperature", "top_p", "top_k", "stop")
         chosen = {name: getattr(self, name) for name in names}
-        return chosen | {"seed": seed, "intervene": not self.no_intervene}
-
-
-def provenance(reply: "Reply") -> str:
-    trace = reply.trace
-    cut = " Cut off at --max-new-tokens." if reply.cut_off else ""
-    if not trace.fired:
-        return f"[not computed: the model alone, since {trace.reason}.{cut}]"
-    expression = trace.expression or call_text(trace.rule, trace.operands)
-    computed = f"{expression} {'≈' if trace.rounded else '='} {trace.answer}"
-    if reply.exact:
-        return f"[computed: {computed}]"
-    return f"[warning: the reply differs from the solution, {computed}.{cut}]"
+        switches = {"intervene": not self.no_intervene, "in_reply": not self.no_in_reply}
+        return chosen | switches | {"seed": seed}
 
 
 class Session:
@@ -119,12 +110,8 @@ class Session:
         if options.exact_only:
             replies = self._exact_replies(conversations)
         elif len(conversations) == 1 and sys.stdout.isatty() and not options.json:
-            reply = self.lm.generate(
-                conversations[0],
-                on_text=lambda text: print(text, end="", flush=True),
-                **options.generation,
-            )
-            print(flush=True)
+            settings = {k: v for k, v in options.generation.items() if k != "batch_size"}
+            reply = print_stream(self.lm.stream(conversations[0], **settings))
             self._explain(reply)
             return [reply.text]
         else:
@@ -152,7 +139,7 @@ class Session:
             record["traces"] = [trace.to_json() for trace in reply.traces]
             print(json.dumps(record), flush=True)
         elif text is not None or self.options.file:
-            print(text or "", flush=True)
+            print(highlighted(text or "", reply.traces), flush=True)
         self._explain(reply)
         return text
 

@@ -26,7 +26,7 @@ def export(options: Options) -> None:
     run, target = Run(options.run), Run(options.out)
     settings = run.settings
     run.trained_decoder(DEFAULT_VARIANT)
-    parts = (run.manifest, run.encoder, run.decoders, run.rules_file)
+    parts = (run.manifest, run.encoder, run.watcher, run.decoders, run.rules_file)
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
         if present - {part.name for part in parts} or (present and not target.manifest.exists()):
@@ -46,6 +46,6 @@ def export(options: Options) -> None:
         if settings.data.own_rules:
             shutil.copy(run.rules_file, folder)
         export_checkpoint(run.encoder, folder / run.encoder.name, {"threshold": run.threshold})
-        for decoder in variants_in(run.decoders):
-            export_checkpoint(decoder, folder / decoder.relative_to(run.folder), {})
+        for part in (*variants_in(run.decoders), *filter(Path.exists, [run.watcher])):
+            export_checkpoint(part, folder / part.relative_to(run.folder), {})
     log(f"Exported {run.name} to {options.out}.")

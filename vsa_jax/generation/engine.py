@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from vsa_jax.block.trace import SWITCHED_OFF, Trace
-from vsa_jax.block.watch import Fire, Watch
+from vsa_jax.block.watch import Fire, Watch, placed
 from vsa_jax.generation.loop import Batch, Draft
 from vsa_jax.generation.pipeline import Pipeline, plan
-from vsa_jax.generation.reply import Reply, placed
+from vsa_jax.generation.reply import Reply
 from vsa_jax.hosts.host import Prefill
 
 # Several prompts run faster together, so in a large batch they wait for this share of it.
@@ -39,7 +39,7 @@ class Job:
         """What has become final since the last call. A trace comes just before its number."""
         draft = self.draft
         for fire in self.fires[self._told :]:
-            start, number = draft.offset(fire.step), fire.trace.answer or ""
+            start, number = draft.offset(fire.step), fire.written
             if not self.trace.fired and (piece := draft.take_text(start)):
                 yield piece
             is_whole = len(draft.ids) >= fire.step + len(fire.ids)

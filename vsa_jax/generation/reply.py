@@ -1,10 +1,8 @@
 """A reply, with what the block computed for it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from vsa_jax.block.trace import Trace
-from vsa_jax.block.watch import Fire
 from vsa_jax.text.markup import reply_html
 
 
@@ -29,15 +27,3 @@ class Reply:
 
     def _repr_html_(self) -> str:
         return reply_html(self.text, [(t.start or 0, t.end or 0, t.equation) for t in self.traces])
-
-
-def placed(fires: Sequence[Fire], starts: Sequence[int], text: str) -> list[Trace]:
-    """The traces of the numbers that stand whole in the text, each with its place there."""
-    found = []
-    for fire, start in zip(fires, starts, strict=True):
-        number = fire.trace.answer or ""
-        rest = text[start + len(number) :]
-        goes_on = (rest[1:] if rest[:1] in ".," else rest)[:1].isdigit()
-        if text.startswith(number, start) and not goes_on:
-            found.append(replace(fire.trace, start=start, end=start + len(number)))
-    return found

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import numpy as np
-import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
 from vsa_jax.block.states import TOKEN_MULTIPLE, Statistics, Window, pad_windows
@@ -22,10 +22,12 @@ BATCH = 64
 # Rows are sorted by length within so many batches, which saves most of the padding.
 BATCHES_PER_SORT = 32
 LEARNING_RATE = 3e-3
+WARM_LEARNING_RATE = 1.5e-3
 WEIGHT_DECAY = 0.05
 STATISTICS_SAMPLE = 1000
 
-Learner = tuple[PyTree, optax.OptState]
+Learner = tuple[PyTree, PyTree]
+"""A member, and its optimiser's state."""
 Inputs = Float[Array, "row token width"]
 Lengths = Int[Array, " row"]
 
@@ -39,15 +41,15 @@ def training_rows(training: Training, max_tokens: int) -> Int[np.ndarray, " row"
     """The rows of the training split that are neither too long nor of a kind left out."""
     kinds, kept = set(), []
     for example in training.run.examples("train"):
-        if example.problem is None and example.symbols is None:
+        if example.problem is None and example.symbols is None and example.sums is None:
             kinds.add(example.family)
-        kept.append(example.family not in training.without_kinds)
+        kept.append(example.sums is None and example.family not in training.without_kinds)
     if unknown := [kind for kind in training.without_kinds if kind not in kinds]:
         known = ", ".join(sorted(kinds))
         raise UserError(f"--without-kinds: {unknown[0]!r} is not one of {known}.")
     fits = training.cache.turn_lengths("train") <= max_tokens
-    if not fits.all():
-        log(f"Leaving out {np.sum(~fits)} turns of over {max_tokens} tokens.")
+    if too_long := np.sum(np.array(kept) & ~fits):
+        log(f"Leaving out {too_long} turns of over {max_tokens} tokens.")
     return np.flatnonzero(np.array(kept) & fits)
 
 
@@ -61,6 +63,11 @@ def shares(outcomes: dict[str, list[bool]]) -> dict[str, float]:
     return {name: 100 * sum(hits) / max(1, len(hits)) for name, hits in outcomes.items()}
 
 
+class Samples(NamedTuple):
+    window: Callable[[int], Window]
+    lengths: Sequence[int]
+
+
 @dataclass(frozen=True)
 class Ensemble:
     training: Training
@@ -71,14 +78,24 @@ class Ensemble:
     """The labels of these rows, padded to so many tokens."""
     loss: Callable[[PyTree, Inputs, Lengths, PyTree, PRNGKeyArray], Float[Array, ""]]
     token_multiple: int = TOKEN_MULTIPLE
+    samples: Samples | None = None
+    """What the rows stand for. By default, the turns of the training split."""
+    warm: Callable[[int, PyTree, Statistics], PyTree] | None = None
+    """From a member's index and its new parameters to those that it starts with."""
 
-    def train(self, layer: int, progress: Path) -> tuple[Statistics, list[PyTree]]:
+    def train(
+        self, layer: int, progress: Path, statistics: Statistics | None = None
+    ) -> tuple[Statistics, list[PyTree]]:
+        import optax  # takes a while, and a reader that is only opened does without it
+
         training, snapshot = self.training, Snapshot(progress / "encoder.npz")
         sample = self._windows(layer, self.rows[:STATISTICS_SAMPLE].tolist())
-        statistics, standardise = Statistics.of(sample), jax.jit(Statistics.standardise)
+        statistics = statistics or Statistics.of(sample)
+        standardise = jax.jit(Statistics.standardise)
 
         steps = training.epochs * math.ceil(len(self.rows) / BATCH)
-        schedule = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, steps // 20, steps)
+        rate = WARM_LEARNING_RATE if self.warm else LEARNING_RATE
+        schedule = optax.warmup_cosine_decay_schedule(0, rate, steps // 20, steps)
         optimiser = optax.chain(
             optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=WEIGHT_DECAY)
         )
@@ -102,6 +119,8 @@ class Ensemble:
         key, create = jax.random.key(training.seed), jax.jit(self.create)
         first = pad_windows(sample[:1], 1)
         members = [create(own, *first) for own in jax.random.split(key, training.members)]
+        if self.warm:
+            members = [self.warm(n, member, statistics) for n, member in enumerate(members)]
         learners = snapshot.resume([(member, optimiser.init(member)) for member in members])
         work = snapshot.remaining(enumerate(self._order()), steps, f"Training on layer {layer}")
         # One small recurrent network cannot keep even two cores busy.
@@ -119,13 +138,12 @@ class Ensemble:
         return statistics, [member for member, _ in learners]
 
     def _windows(self, layer: int, rows: Sequence[int]) -> list[Window]:
-        return [self.training.cache.turn("train", layer, row) for row in rows]
+        turn = partial(self.training.cache.turn, "train", layer)
+        return [*map(self.samples.window if self.samples else turn, rows)]
 
     def _order(self) -> Iterator[list[int]]:
-        rng, lengths = (
-            np.random.default_rng(abs(self.training.seed)),
-            self.training.cache.turn_lengths("train"),
-        )
+        rng, cache = np.random.default_rng(abs(self.training.seed)), self.training.cache
+        lengths = self.samples.lengths if self.samples else cache.turn_lengths("train").tolist()
         for _ in range(self.training.epochs):
             shuffled, batches = rng.permutation(self.rows).tolist(), []
             for start in range(0, len(shuffled), size := BATCH * BATCHES_PER_SORT):

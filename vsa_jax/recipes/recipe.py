@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.answer_code import AnswerCode
-    from vsa_jax.block.reader import Reader
+    from vsa_jax.block.reader import Reader, Watcher
     from vsa_jax.block.writer import Affine
 
 Fit = Literal["ridge", "adam"]
@@ -56,6 +56,17 @@ class Split:
     own_rules: tuple[OwnRule, ...]
     given: Sequence[Example] | None
     """The user's own problems, to take the place of drawn ones."""
+    worked_size: int = 0
+
+
+@dataclass(frozen=True)
+class Start:
+    """A trained block that a new one starts from."""
+
+    reader: "Reader"
+    watcher: "Watcher | None" = None
+    bridge: "Affine | None" = None
+    """From the new block's normalised states to this one's, if they differ."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,7 @@ class Training:
     members: int
     fit: Fit
     without_kinds: Sequence[str]
+    start: Start | None = None
 
 
 class Recipe(ABC):
@@ -78,6 +90,8 @@ class Recipe(ABC):
     hold_out: ClassVar[tuple[str, ...]] = ()
     sizes: ClassVar[tuple[int, int, int]]
     """Of the training, validation and test splits."""
+    worked_size: ClassVar[int] = 0
+    """How many worked replies its watcher trains on, if it has one."""
     operands: ClassVar[range]
     """What an operand of a rule may be."""
     threshold: ClassVar[float]
@@ -116,7 +130,7 @@ class Recipe(ABC):
     ) -> tuple[Layers, Layers]:
         """The layers at which to cache the window's last token, and those for all its tokens."""
 
-    def window(self, prompt: Prompt) -> slice:
+    def window(self, prompt: Prompt, example: Example) -> slice:
         """The tokens that the reader trains on. Extraction runs none that come later."""
         return slice(prompt.turn_start, len(prompt.ids))
 
@@ -139,6 +153,17 @@ class Recipe(ABC):
         rules: Mapping[str, Rule],
     ) -> "Reader":
         """The reader whose `stored` gave these arrays and this record."""
+
+    def fit_watcher(
+        self, training: Training, reader: Any, progress: Path
+    ) -> tuple["Watcher", Figures]:
+        """Train what lets the reader's block fire inside a reply, if `worked_size` is not 0."""
+        raise NotImplementedError
+
+    def open_watcher(
+        self, codebook: "Codebook", arrays: "PyTree", record: Mapping[str, Any]
+    ) -> "Watcher":
+        raise NotImplementedError
 
     def write_layer(self, depth: int) -> int:
         return paper_layer(depth)

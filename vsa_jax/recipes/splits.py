@@ -10,6 +10,8 @@ from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.symbolic.rules import RULES
 from vsa_jax.tables.examples import Example
 
+WORKED_TO_CHECK = 16
+
 
 def build_splits(
     settings: DataSettings, own: Sequence[Example] | None = None, test_only: bool = False
@@ -22,6 +24,7 @@ def build_splits(
     sizes = {"test": settings.test_size}
     if not test_only:
         sizes |= {"validation": settings.validation_size, "train": settings.train_size}
+    worked = {"train": settings.worked_size, "validation": settings.worked_size // WORKED_TO_CHECK}
     return {
         name: RECIPES[settings.recipe].examples(
             Split(
@@ -33,6 +36,7 @@ def build_splits(
                 taken=taken,
                 own_rules=own_rules,
                 given=own if name == "train" else None,
+                worked_size=worked.get(name, 0),
             )
         )
         for name, size in sizes.items()

@@ -38,6 +38,7 @@ class Run:
         self.rules_file = self.folder / "rules.py"
         self.cache = self.folder / "cache"
         self.encoder = self.folder / "encoder"
+        self.watcher = self.folder / "watcher"
         self.decoders = self.folder / "decoders"
         self.loras = self.folder / "lora"
         self.results_folder = Path("runs", name) if self.is_packaged else self.folder
@@ -123,7 +124,7 @@ class Run:
 
     def forget_training(self) -> None:
         """Unfinished training belongs to the cache that it began on."""
-        for pattern in ("encoder", "decoder.*", "lora.*"):
+        for pattern in ("encoder", "watcher", "decoder.*", "lora.*"):
             for stage in (self.folder / "unfinished").glob(pattern):
                 remove(stage)
 

@@ -38,6 +38,8 @@ class DataSettings:
     built_in_rules: tuple[str, ...]
     """Kept with the run, so that a rule added later does not change its splits."""
     own_rules: tuple[str, ...] = ()
+    worked_size: int = 0
+    """How many worked replies train the watcher, beside the turns of `train_size`."""
 
     @property
     def rules(self) -> tuple[str, ...]:

@@ -41,18 +41,21 @@ def calculate(
     symbols: Sequence[str],
     last: Calculation | None = None,
     rules: Mapping[str, Rule] = BUILT_IN_RULES,
+    money: bool = False,
 ) -> Calculation:
     """Evaluate the symbols, or raise `Declined` with the reason as a full clause.
+
+    With `money` the result is written as money, even if no operand is.
 
     >>> result = calculate("1 8 % * 6 4".split())
     >>> result.expression, result.text
     ('18% of 64', '11.52')
     """
     (tree, rounding), *others = _readings(_tokens(symbols, last), rules)
-    result = _calculate(tree, rounding, rules)
+    result = _calculate(tree, rounding, rules, money)
     for other in others:
         try:
-            agrees = _calculate(*other, rules).value == result.value
+            agrees = _calculate(*other, rules, money).value == result.value
         except Faulty:
             raise
         except Declined:
@@ -109,7 +112,9 @@ def _readings(
     return readings
 
 
-def _calculate(tree: Node, rounding: Rounding | None, rules: Mapping[str, Rule]) -> Calculation:
+def _calculate(
+    tree: Node, rounding: Rounding | None, rules: Mapping[str, Rule], money: bool
+) -> Calculation:
     expression = readable(tree, rounding)
     numbers = tuple(_simplest(number.value) for number in numbers_in(tree))
     if len(numbers) > MOST_NUMBERS:
@@ -119,7 +124,8 @@ def _calculate(tree: Node, rounding: Rounding | None, rules: Mapping[str, Rule])
     result = evaluate(tree, rules)
     if result.unit == PERCENT:
         raise Declined(f"{expression} may be wanted as a percentage or as a number")
-    text = write(result.value, result.money, rounding)
+    money = money or result.money
+    text = write(result.value, money, rounding)
     written = Fraction(text)
     if abs(written) >= LIMIT:
         raise Declined(f"{expression} {TOO_LONG}")
@@ -130,7 +136,7 @@ def _calculate(tree: Node, rounding: Rounding | None, rules: Mapping[str, Rule])
         value=_simplest(written if rounding or irrational else result.value),
         text=text,
         rounded=written != result.value,
-        money=result.money,
+        money=money,
         rule=rule,
         operands=operands,
     )

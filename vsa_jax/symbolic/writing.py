@@ -1,6 +1,8 @@
 """How a value is written."""
 
 import math
+import re
+from collections.abc import Sequence
 from fractions import Fraction
 
 from vsa_jax.symbolic.reals import Approximation
@@ -31,6 +33,19 @@ def write(value: Fraction, money: bool = False, rounding: Rounding | None = None
         places = max(ROUNDED_PLACES, _places_for_figures(value, ROUNDED_PLACES))
         return fixed(value, MONEY_PLACES if money else places)
     return fixed(value, max(places, MONEY_PLACES) if money and places else places)
+
+
+def like_its_operands(text: str, symbols: Sequence[str], money: bool) -> str:
+    """A result with thousands marks, and with cents, if the expression has them.
+
+    >>> like_its_operands("5000", list("1,250.00*4"), money=True)
+    '5,000.00'
+    """
+    whole, point, places = text.partition(".")
+    if "," in symbols and abs(int(whole)) >= 1000:
+        whole = f"{int(whole):,}"
+    has_cents = money and re.search(r"\$[\d,]+\.\d\d", "".join(symbols))
+    return whole + (point + places or (".00" if has_cents else ""))
 
 
 def nearest(value: Fraction, step: Fraction) -> Fraction:

@@ -126,6 +126,10 @@ class Prompter:
         """The token of each piece that a whole-turn answer can hold: any but the comma."""
         return {END: self.end_id} | {p: token for p, token in self._pieces.items() if p != ","}
 
+    def number_ids(self) -> dict[str, int]:
+        """The token of each piece of a number inside a reply."""
+        return dict(self._pieces)
+
     @cached_property
     def _pieces(self) -> dict[str, int]:
         # After a line break: SentencePiece puts a space token before a text that stands alone.

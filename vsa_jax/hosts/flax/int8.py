@@ -64,7 +64,7 @@ def _cached(files: ModelFiles) -> dict[str, Array]:
 
 
 def _mapped(folder: Path) -> dict[str, Array] | None:
-    """None if the folder is missing or damaged. NumPy aligns a file so that JAX need not copy it."""
+    """None if the folder is missing or damaged. NumPy aligns its files, so JAX copies none."""
     with suppress(Exception):
         names = read_json(folder / INDEX)["arrays"]
         return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in names}

@@ -78,11 +78,14 @@ def _streamed(
     """An integer product as one vectorised loop, which reads the weight once and in order."""
     lanes = math.gcd(weight.shape[1], LANES)
     terms = max(n for n in range(1, MOST_TERMS + 1) if weight.shape[1] // lanes % n == 0)
-    left = weight.reshape(len(weight), -1, 1, terms, lanes).astype(jnp.int32)
+    left = weight.reshape(len(weight), -1, 1, terms, lanes)
     right = inputs.reshape(len(inputs), -1, terms, lanes).swapaxes(0, 1).astype(jnp.int32)
-    right = jax.lax.optimization_barrier(right)
-    first, *rest = (left[..., term, :] * right[..., term, :] for term in range(terms))
-    return jax.lax.optimization_barrier(sum(rest, first)).sum((1, 3)).T
+    # Widened after slicing, or XLA would write out the whole weight in 32 bits.
+    first, *rest = (left[..., n, :].astype(jnp.int32) * right[..., n, :] for n in range(terms))
+    by_lane = sum(rest, first)
+    # A product keeps this sum out of the loop. It is exact: 32 × 32 × 127² is below 2²⁴.
+    sums = by_lane.astype(jnp.float32).reshape(-1, lanes) @ jnp.ones(lanes)
+    return sums.astype(jnp.int32).reshape(by_lane.shape[:3]).sum(1).T
 
 
 def _in_integers(inputs: Float[Array, "token inner"], weight: Quantised) -> Array:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial, wraps
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from vsa_jax.block.core import Block
-from vsa_jax.block.states import Edit, View
+from vsa_jax.block.states import View
 from vsa_jax.block.trace import NO_TURNS, Trace
+from vsa_jax.block.watch import Watch, placed
 from vsa_jax.errors import UserError
 from vsa_jax.hosts import identity as identities
 from vsa_jax.hosts.files import end_ids, reopen_model
@@ -45,13 +47,15 @@ class Attached:
 class _Call:
     """One call of `generate`. Beams and extra samples repeat each row, side by side."""
 
-    def __init__(self, block: Block, prompter: Prompter, prompts: Sequence[Prompt]) -> None:
+    def __init__(
+        self, block: Block, prompter: Prompter, prompts: Sequence[Prompt], in_reply: bool
+    ) -> None:
         self.block, self.prompter, self.prompts = block, prompter, prompts
+        self.watch, self.in_reply = Watch(block, prompter.answer), in_reply
         self.lengths = np.array([len(prompt.ids) for prompt in prompts])
         self.positions: Int[np.ndarray, "row token"] = np.zeros((0, 0), int)
         self.seen: Float[np.ndarray, "prompt token width"] | None = None
         self.decisions: list[Trace] | None = None
-        self.edit: Edit = {}
 
     def locate(self, inputs: dict[str, Any]) -> None:
         positions = inputs.get("position_ids")
@@ -78,30 +82,36 @@ class _Call:
             # Padding comes first, so a real token at the same position overwrites it.
             seen[positions[positions < length]] = row[positions < length]
         if (places[:, -1] >= self.lengths - 1).all():
-            self._decide([seen[:n] for seen, n in zip(self.seen, self.lengths, strict=True)])
+            self._decide(
+                [seen[:n] for seen, n in zip(self.seen, self.lengths, strict=True)], repeats
+            )
 
-    def _decide(self, states: Sequence[Float[np.ndarray, "_ width"]]) -> None:
-        whole = [not np.isnan(row[:, 0]).any() for row in states]
-        rows = zip(states, self.prompts, whole, strict=True)
-        traces = iter(self.block.observe([View(s, p.turns) for s, p, seen in rows if seen]))
-        self.decisions, self.seen = [next(traces) if seen else CACHED for seen in whole], None
-        answers = [trace.answer for trace in self.decisions]
-        if any(answers):
-            self.edit = self.block.write([self.prompter.answer(a) if a else None for a in answers])
+    def _decide(self, states: Sequence[Float[np.ndarray, "_ width"]], repeats: int) -> None:
+        pairs = zip(states, self.prompts, strict=True)
+        views = {n: View(s, p.turns) for n, (s, p) in enumerate(pairs) if not np.isnan(s).any()}
+        traces = dict(zip(views, self.block.observe(list(views.values())), strict=True))
+        self.decisions, self.seen = [traces.get(n, CACHED) for n in range(len(states))], None
+        for (n, view), repeat in product(views.items(), range(repeats)):
+            self.watch.open(n * repeats + repeat, view, traces[n], self.in_reply)
 
     def write(self, layer: int, states: States) -> States | None:
-        if not self.edit:
+        if layer not in (edit := self.watch.edit):
             return None
-        rows = np.arange(len(states)) // (len(states) // len(self.prompts))
-        steps = self._positions(states) - (self.lengths[rows, None] - 1)
+        rows = np.arange(len(states))
+        lengths = np.repeat(self.lengths, len(states) // len(self.prompts))
+        steps = self._positions(states) - (lengths[:, None] - 1)
         due = int((steps[:, -1] + 1).max().clip(max=steps.shape[1]))
-        return apply_edit(self.edit, layer, states, rows, steps[:, -due:]) if due > 0 else None
+        return apply_edit(edit, layer, states, rows, steps[:, -due:]) if due > 0 else None
 
     def report(self, attached: Attached, replies: Int[Tensor, "row token"]) -> None:
         attached.decisions = self.decisions or [NO_TURNS] * len(self.prompts)
-        firsts = replies[:: len(replies) // len(self.prompts)].tolist()
-        pairs = zip(attached.decisions, map(self.prompter.text, firsts), strict=True)
-        attached.traces = [[trace.placed_in(text)] if trace.fired else [] for trace, text in pairs]
+        rows = range(0, len(replies), len(replies) // len(self.prompts))
+        for row, trace in zip(rows, attached.decisions, strict=True):
+            ids, fires = replies[row].tolist(), self.watch.fires(row)
+            text = self.prompter.text(ids)
+            starts = [len(self.prompter.text(ids[: fire.step])) for fire in fires]
+            own = [trace.placed_in(text)] if trace.fired else placed(fires, starts, text)
+            attached.traces.append(own)
 
 
 _call: ContextVar[_Call | None] = ContextVar("call", default=None)
@@ -113,6 +123,7 @@ def attach(
     identity: ModelIdentity,
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
+    in_reply: bool,
 ) -> Iterator[Attached]:
     prompter = _checked_prompter(identity, model, tokenizer)
     if getattr(model.generate, "has_block", False):
@@ -126,7 +137,8 @@ def attach(
             raise UserError("With a block attached, give `generate` input_ids: it needs the turns.")
         if kwargs.get("attention_mask") is None:
             kwargs["attention_mask"] = _mask_left_padding(ids, tokenizer)
-        call = _Call(block, prompter, _prompts(finder, ids, kwargs["attention_mask"]))
+        prompts = _prompts(finder, ids, kwargs["attention_mask"])
+        call = _Call(block, prompter, prompts, in_reply and not _has_beams(model, args, kwargs))
         attached.decisions, attached.traces, token = [], [], _call.set(call)
         try:
             output = generate(*args, **kwargs)
@@ -148,7 +160,7 @@ def attach(
         )
         stack.callback(locating.remove)
         stack.enter_context(hooked(model, {block.reader.layer: partial(in_call, _Call.read)}))
-        stack.enter_context(hooked(model, {n: writing(n) for n in block.writer.decoders}))
+        stack.enter_context(hooked(model, {n: writing(n) for n in block.layers}))
         if "generate" in vars(model):
             stack.callback(setattr, model, "generate", generate)
         else:
@@ -156,6 +168,13 @@ def attach(
         model.generate = generate_with_block
         model.generate.has_block = True
         yield attached
+
+
+def _has_beams(model: PreTrainedModel, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+    """Beams change rows as they grow, so a row's earlier states would be another beam's."""
+    config = next(iter(args[1:]), None) or kwargs.get("generation_config")
+    counts = kwargs.get("num_beams"), config and config.num_beams, model.generation_config.num_beams
+    return any((count or 1) > 1 for count in (counts[:1] if counts[0] else counts))
 
 
 def _mask_left_padding(

@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat.examples import with_spans
-from vsa_jax.recipes.reason.data import draw_examples, label_problem
+from vsa_jax.recipes.reason.data import draw_examples, draw_worked, label_problem
 from vsa_jax.recipes.recipe import Figures, Layers, Recipe, Split, Training
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Rule
 from vsa_jax.tables.examples import Example
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from jaxtyping import PyTree
 
     from vsa_jax.algebra.codebook import Codebook
-    from vsa_jax.block.reader import Reader
+    from vsa_jax.block.reader import Reader, Watcher
 
 # As shares of the model's depth. Extraction takes time in proportion to the read layer.
 READ_DEPTH = 9 / 32
@@ -31,11 +31,13 @@ class Reason(Recipe):
     name = "reason"
     rules = tuple(BUILT_IN_RULES)
     sizes = (64_000, 2_000, 2_000)
+    worked_size = 3_200
     operands = range(1 - 10**18, 10**18)
     # Well above the 0.5 that one of two members reaches alone. Chosen on development questions.
     threshold = 0.75
     epochs = 8
     members = 2
+    fit_options = (*Recipe.fit_options, "start_from")
     near_misses = "look_alikes"
 
     def examples(self, split: Split) -> list[Example]:
@@ -50,7 +52,11 @@ class Reason(Recipe):
         # Only the user's problems are kept apart: small sums are bound to recur in every split.
         drawn = [e for e in drawn if not (e.problem and e.problem.canonical() in split.taken)]
         # The user's problems take the place of drawn problems of a rule, not of expressions.
-        return [*split.given, *(e for e in drawn if not e.problem)] if split.given else drawn
+        turns = [*split.given, *(e for e in drawn if not e.problem)] if split.given else drawn
+        if split.worked_size:
+            turns += draw_worked(split.name, split.worked_size, split.rng)
+            split.rng.shuffle(turns)
+        return turns
 
     def label(self, example: Example) -> Example:
         return label_problem(with_spans(example))
@@ -60,8 +66,10 @@ class Reason(Recipe):
     ) -> tuple[Layers, Layers]:
         return layers or (), token_layers or (min(depth - 1, max(1, round(depth * READ_DEPTH))),)
 
-    def window(self, prompt: Prompt) -> slice:
-        return slice(*prompt.turns[-1][1:])
+    def window(self, prompt: Prompt, example: Example) -> slice:
+        """A watcher also sees the token before a reply, from which the first is chosen."""
+        _, start, stop = prompt.turns[-1]
+        return slice(start - 1 if example.is_worked else start, stop)
 
     def token_labels(
         self, example: Example, prompt: Prompt, prompter: Prompter
@@ -72,7 +80,7 @@ class Reason(Recipe):
             (right, sum(c in string.digits for c in example.question[max(left, 0) : right]))
             for left, right in prompt.turn_offsets[: stop - start]
         ]
-        return np.array(rows, np.int32)
+        return np.array([(0, 0), *rows] if example.is_worked else rows, np.int32)
 
     def fit(self, training: Training, layer: int, progress: Path) -> tuple["Reader", Figures]:
         from vsa_jax.recipes.reason.fit import fit_reader
@@ -89,6 +97,20 @@ class Reason(Recipe):
         from vsa_jax.recipes.reason.reader import ExpressionReader
 
         return ExpressionReader.open(codebook, arrays, record, rules)
+
+    def fit_watcher(
+        self, training: Training, reader: Any, progress: Path
+    ) -> tuple["Watcher", Figures]:
+        from vsa_jax.recipes.reason.watching.fit import fit_watcher
+
+        return fit_watcher(training, reader, progress, self.threshold)
+
+    def open_watcher(
+        self, codebook: "Codebook", arrays: "PyTree", record: Mapping[str, Any]
+    ) -> "Watcher":
+        from vsa_jax.recipes.reason.watching.watcher import ExpressionWatcher
+
+        return ExpressionWatcher.open(codebook, arrays, record)
 
     def write_layer(self, depth: int) -> int:
         return min(depth - 1, round(depth * WRITE_DEPTH))

@@ -47,6 +47,7 @@ class ExpressionEncoder(struct.PyTreeNode):
     members: PyTree
     """Stacked along a first axis."""
     frames: int = struct.field(pytree_node=False)
+    echoes: bool = struct.field(pytree_node=False, default=False)
 
     def encode(
         self,
@@ -54,7 +55,7 @@ class ExpressionEncoder(struct.PyTreeNode):
         lengths: Int[Array, " row"],
         roles: Int[Array, " row"],
     ) -> Float[Array, "row dim"]:
-        network = Transcriber(self.code.symbols - 1, self.frames)
+        network = Transcriber(self.code.symbols - 1, self.frames, self.echoes)
         inputs = self.statistics.standardise(states)
 
         def weights(member: PyTree) -> Float[Array, "row position symbol"]:

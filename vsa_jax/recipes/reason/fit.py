@@ -1,6 +1,7 @@
 """Fits the `reason` reader. Its labels give the symbols' order, and the places of digits alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +13,12 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.sequences import SequenceCode
+from vsa_jax.block.states import Statistics, Window
 from vsa_jax.recipes.ensemble import (
     Ensemble,
     Inputs,
     Lengths,
+    Samples,
     shares,
     training_rows,
     validation_windows,
@@ -23,6 +26,7 @@ from vsa_jax.recipes.ensemble import (
 from vsa_jax.recipes.reason.encoder import ExpressionEncoder
 from vsa_jax.recipes.reason.reader import MAX_TURN_TOKENS, ExpressionReader, Passage
 from vsa_jax.recipes.reason.transcriber import BLANK, ROLES, SPARE_FRAMES, Transcriber, Transcript
+from vsa_jax.recipes.reason.warm_start import carried
 from vsa_jax.recipes.recipe import Figures, Training
 from vsa_jax.symbolic.vocabulary import OWN_RULE, SYMBOLS
 from vsa_jax.tables.examples import Example
@@ -36,6 +40,7 @@ MOST_DIGITS_A_TOKEN = 4
 TOKEN_MULTIPLE = 8
 # A turn has few more symbols than tokens. One with more is not learnt from.
 SPARE_SYMBOLS = 8
+MOST_SYMBOLS = 80
 
 
 class Labels(NamedTuple):
@@ -83,10 +88,10 @@ def transcription_loss(transcript: Transcript, labels: Labels) -> Float[Array, "
     return jnp.mean(veto - jnp.where(learnable, likelihood, 0) + 0.1 * digits)
 
 
-def _labels(
-    example: Example, tokens: Int[np.ndarray, "token 2"], vocabulary: dict[str, int]
+def label_turn(
+    example: Example, tokens: Int[np.ndarray, "token 2"], vocabulary: Sequence[str] = SYMBOLS
 ) -> Labels:
-    symbols = [vocabulary[symbol] for symbol in example.symbols or ()]
+    symbols = [1 + vocabulary.index(symbol) for symbol in example.symbols or ()]
     characters = np.array(example.anchors, int)
     anchors = np.searchsorted(tokens[:, 0], characters, side="right")
     return Labels(
@@ -107,7 +112,7 @@ def _stacked(rows: Sequence[Labels], tokens: int) -> Labels:
         return stack
 
     symbols, anchors, counts, declined, digits, roles = zip(*rows, strict=True)
-    room = tokens + SPARE_SYMBOLS
+    room = min(tokens + SPARE_SYMBOLS, MOST_SYMBOLS)
     return Labels(
         padded(symbols, room),
         padded(anchors, room),
@@ -123,49 +128,78 @@ def fit_reader(
 ) -> tuple[ExpressionReader, Figures]:
     data, cache = training.run.settings.data, training.cache
     symbols = (*SYMBOLS, *(OWN_RULE + name for name in data.own_rules))
-    vocabulary = {symbol: 1 + index for index, symbol in enumerate(symbols)}
+    rows, examples = (
+        training_rows(training, MAX_TURN_TOKENS).tolist(),
+        training.run.examples("train"),
+    )
     labels, most_digits = [], 1
-    for row, example in enumerate(training.run.examples("train")):
+    for row in rows:
         tokens = cache.token_labels("train", row)
-        labels.append(_labels(example, tokens, vocabulary))
+        labels.append(label_turn(examples[row], tokens, symbols))
         most_digits = max(most_digits, int(tokens[:, 1].max()))
     frames = min(most_digits, MOST_DIGITS_A_TOKEN) + SPARE_FRAMES
 
-    def create(key: PRNGKeyArray, states: Inputs, lengths: Lengths) -> PyTree:
-        return Transcriber(len(symbols), frames).init(key, states, lengths, lengths * 0)
+    def window(index: int) -> Window:
+        return cache.turn("train", layer, rows[index])
 
-    def loss(
-        member: PyTree, states: Inputs, lengths: Lengths, labels: Labels, key: PRNGKeyArray
-    ) -> Float[Array, ""]:
-        network = Transcriber(len(symbols), frames, training=True)
-        transcript: Any = network.apply(
-            member, states, lengths, labels.roles, rngs={"dropout": key}
-        )
-        return transcription_loss(transcript, labels)
-
-    fits = [len(row.symbols) <= len(row.digits) + SPARE_SYMBOLS for row in labels]
-    rows = np.intersect1d(training_rows(training, MAX_TURN_TOKENS), np.flatnonzero(fits))
-
-    def batch(rows: list[int], tokens: int) -> Labels:
-        return _stacked([labels[row] for row in rows], tokens)
-
-    ensemble = Ensemble(training, rows, create, batch, loss, TOKEN_MULTIPLE)
-    statistics, members = ensemble.train(layer, progress)
-    code = SequenceCode.create(POSITIONS, 1 + len(symbols), training.seed)
-    stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *members)
-    encoder = ExpressionEncoder(code, statistics, stacked, frames)
+    encoder = train_transcribers(training, layer, progress, labels, window, symbols, frames)
     codebook = Codebook.create(data.trained_rules, seed=training.seed)
+    if training.start:  # its decoders write in its symbols
+        codebook = codebook.replace(bases=codebook.bases | training.start.reader.codebook.bases)
     reader = ExpressionReader(codebook, encoder, symbols, layer, training.rules)
     return reader, _validate(training, reader, threshold)
 
 
+def train_transcribers(
+    training: Training,
+    layer: int,
+    progress: Path,
+    labels: Sequence[Labels],
+    window: Callable[[int], Window],
+    symbols: Sequence[str],
+    frames: int,
+    statistics: Statistics | None = None,
+    echoes: bool = False,
+) -> ExpressionEncoder:
+    """`window` gives the states that each of the labels belongs to."""
+    network = partial(Transcriber, len(symbols), frames, echoes)
+
+    def create(key: PRNGKeyArray, states: Inputs, lengths: Lengths) -> PyTree:
+        return network().init(key, states, lengths, lengths * 0)
+
+    def loss(
+        member: PyTree, states: Inputs, lengths: Lengths, labels: Labels, key: PRNGKeyArray
+    ) -> Float[Array, ""]:
+        inputs = states, lengths, labels.roles
+        transcript: Any = network(training=True).apply(member, *inputs, rngs={"dropout": key})
+        return transcription_loss(transcript, labels)
+
+    def batch(rows: list[int], tokens: int) -> Labels:
+        return _stacked([labels[row] for row in rows], tokens)
+
+    lengths = [len(row.digits) for row in labels]
+    fits = [
+        len(row.symbols) <= min(len(row.digits) + SPARE_SYMBOLS, MOST_SYMBOLS) for row in labels
+    ]
+    warm = partial(carried, training.start, symbols=symbols) if training.start else None
+    samples = Samples(window, lengths)
+    ensemble = Ensemble(
+        training, np.flatnonzero(fits), create, batch, loss, TOKEN_MULTIPLE, samples, warm
+    )
+    statistics, members = ensemble.train(layer, progress, statistics)
+    code = SequenceCode.create(POSITIONS, 1 + len(symbols), training.seed)
+    stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *members)
+    return ExpressionEncoder(code, statistics, stacked, frames, echoes)
+
+
 def _validate(training: Training, reader: ExpressionReader, threshold: float) -> Figures:
     """By symbols, which is stricter than by value: two spellings may mean the same."""
-    examples = list(training.run.examples("validation"))
     windows = (window for batch in validation_windows(training, reader.layer) for window in batch)
-    readings = reader.transcribe(
-        [Passage(e.role, w) for e, w in zip(examples, windows, strict=True)]
+    turns = zip(training.run.examples("validation"), windows, strict=True)
+    examples, passages = zip(
+        *((e, Passage(e.role, w)) for e, w in turns if e.sums is None), strict=True
     )
+    readings = reader.transcribe(passages)
     read = [reading.symbols if reading.similarity > threshold else None for reading in readings]
     pairs = list(zip((example.symbols for example in examples), read, strict=True))
     return shares(

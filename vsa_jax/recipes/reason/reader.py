@@ -126,7 +126,7 @@ class ExpressionReader:
             "members": in_half_precision(encoder.members),
         }
         shape = {"positions": encoder.code.positions, "frames": encoder.frames}
-        return arrays, {"symbols": self.symbols, **shape}
+        return arrays, {"symbols": self.symbols, "echoes": encoder.echoes, **shape}
 
     @classmethod
     def open(
@@ -139,7 +139,8 @@ class ExpressionReader:
         symbols = tuple(record["symbols"])
         code = SequenceCode(arrays["turns"].astype(int), record["positions"], 1 + len(symbols))
         statistics = Statistics(**arrays["statistics"])
-        encoder = ExpressionEncoder(code, statistics, arrays["members"], record["frames"])
+        shape = record["frames"], record.get("echoes", False)
+        encoder = ExpressionEncoder(code, statistics, arrays["members"], *shape)
         return cls(codebook, encoder, symbols, record["layer"], rules)
 
 

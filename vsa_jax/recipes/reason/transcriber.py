@@ -16,6 +16,9 @@ DROPOUT = 0.1
 # A token yields up to its digits and so many more symbols, as in "$ ( 7 %".
 SPARE_FRAMES = 3
 BLANK = 0
+ECHOES = 10
+# So that these few inputs weigh as much as the many channels.
+ECHO_GAIN = 10
 
 
 class Transcript(NamedTuple):
@@ -61,9 +64,26 @@ class TwoWayGRU(nn.Module):
         return jnp.concatenate([states[:, 0], states[::-1, 1]], -1).swapaxes(0, 1)
 
 
+def echoes_of_the_end(
+    states: Float[Array, "row token width"], lengths: Int[Array, " row"]
+) -> Float[Array, "row token echo"]:
+    """How like the window's last tokens the tokens up to each place are.
+
+    They show that the label in "Tip = 3 * 4, Tip = " is repeated, whatever its words.
+    """
+    units = states / (jnp.linalg.norm(states, axis=-1, keepdims=True) + 1e-6)
+    last = jnp.maximum(lengths[:, None] - 1 - jnp.arange(ECHOES), 0)
+    cosines = units @ jnp.take_along_axis(units, last[..., None], 1).swapaxes(1, 2)
+    shifted = (
+        jnp.pad(cosines[..., n], ((0, 0), (n, 0)))[:, : units.shape[1]] for n in range(ECHOES)
+    )
+    return ECHO_GAIN * jnp.stack(list(shifted), -1)
+
+
 class Transcriber(nn.Module):
     symbols: int
     frames: int
+    echoes: bool = False
     training: bool = False
 
     @nn.compact
@@ -76,7 +96,10 @@ class Transcriber(nn.Module):
         # One mask for all of a row's tokens: on a CPU, drawing more costs as much as the rest.
         dropout = nn.Dropout(DROPOUT, broadcast_dims=(-2,), deterministic=not self.training)
         real = jnp.arange(states.shape[1]) < lengths[:, None]
-        tokens = nn.LayerNorm(name="norm")(nn.Dense(TOKEN_WIDTH, name="tokens")(dropout(states)))
+        inputs = dropout(states)
+        if self.echoes:
+            inputs = jnp.concatenate([inputs, echoes_of_the_end(states, lengths)], -1)
+        tokens = nn.LayerNorm(name="norm")(nn.Dense(TOKEN_WIDTH, name="tokens")(inputs))
         tokens = nn.gelu(tokens + nn.Embed(len(ROLES), TOKEN_WIDTH, name="roles")(roles)[:, None])
         # The model's states know only what came before; a symbol also depends on what follows.
         context = TwoWayGRU(name="context_0")(tokens, real)

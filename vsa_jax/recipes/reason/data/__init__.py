@@ -2,5 +2,6 @@
 
 from vsa_jax.recipes.reason.data.mixture import draw_examples, training_templates
 from vsa_jax.recipes.reason.data.problems import label_problem
+from vsa_jax.recipes.reason.data.workings import draw_worked
 
-__all__ = ["draw_examples", "label_problem", "training_templates"]
+__all__ = ["draw_examples", "draw_worked", "label_problem", "training_templates"]

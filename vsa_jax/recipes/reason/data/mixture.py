@@ -39,7 +39,7 @@ def draw_examples(
         (7, turns.respelled),
         (14, turns.symbols),
         (6, turns.worded),
-        (19.5, turns.template),
+        (28, turns.template),
         (2.5, conversations.follow_up),
         *((7, partial(turns.rule, rule.name)) for rule in own_rules),
         *((1, partial(turns.rule, rule.name, plain=True)) for rule in own_rules),
@@ -47,7 +47,7 @@ def draw_examples(
     if split != "test":
         shares += [
             (2, turns.no_answer),
-            (11, turns.declined),
+            (14, turns.declined),
             (9, turns.near_miss),
             (10, turns.corrupted),
             (4, turns.system),
@@ -78,5 +78,5 @@ def training_templates() -> list[str]:
     return [line.rsplit(ARROW, 1)[0] for line in with_meanings] + lines(
         templates(DECLINED_FILES, held_out=False),
         near_misses(held_out=False),
-        read_sections(*wording.QUESTION_FILES, "parts", "chatter"),
+        read_sections(*wording.QUESTION_FILES, "parts", "chatter", "reason_frames"),
     )

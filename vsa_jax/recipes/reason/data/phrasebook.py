@@ -12,8 +12,13 @@ from vsa_jax.recipes.reason.data.phrase import Phrase, Unusable, reveal, shield,
 from vsa_jax.recipes.wording.sections import Sections, read_sections
 from vsa_jax.text.templates import expand
 
-QUESTION_FILES = ("reason_questions", "reason_questions_more")
-DECLINED_FILES = ("reason_declined",)
+QUESTION_FILES = (
+    "reason_questions",
+    "reason_questions_more",
+    "reason_everyday",
+    "reason_everyday_more",
+)
+DECLINED_FILES = ("reason_declined", "reason_declined_more")
 FOLLOW_UP = "follow_up"
 ARROW = " => "
 HELD_OUT_ONE_IN = 12

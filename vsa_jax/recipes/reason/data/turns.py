@@ -77,7 +77,7 @@ class Turns:
         self.rules = BUILT_IN_RULES | {rule.name: rule for rule in own_rules}
         self.built_in = [rule for rule in BUILT_IN_RULES if rule not in hold_out]
         self.barred = [OWN_SYMBOLS[rule] for rule in OWN_SYMBOLS if rule in hold_out]
-        self.lines = read_sections("reason_context")
+        self.lines = read_sections("reason_context", "reason_frames")
 
     def _held_out(self) -> bool:
         return self.rng.random() < self.held_out_share

@@ -56,7 +56,12 @@ class Voice(Wording):
         if self.rng.random() < bare:
             ending = self.rng.choice(["", "", "", "", "", "?", "=", " =", " = ?"])
             return phrase + Phrase(ending)
-        frames = self.parts["frame" if self.rng.random() < 0.6 else "plain_frame"]
+        sources = (
+            self.parts["frame"],
+            self.parts["plain_frame"],
+            read_sections("reason_frames")["frame"],
+        )
+        (frames,) = self.rng.choices(sources, [4, 3, 3])
         return self._around(phrase, self.rng.choice(frames).replace("{expression}", SLOT))
 
     def command(self, phrase: Phrase) -> Phrase:

@@ -1,0 +1,1 @@
+"""The word-problem benchmark: replies that are worked step by step."""

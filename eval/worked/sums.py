@@ -1,0 +1,116 @@
+"""Finds the sums in a reply's text, and works them out. It shares no code with the block."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
+# From other ways to write a sum to the plain one, in order.
+REWRITES = {
+    r"\\(?:text|mathrm|mathbf|boxed)\{([^{}]*)\}": r" \1 ",
+    r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}": r"((\1)/(\2))",
+    r"\\times|\\cdot|[×·]|(?<=\s)x(?=\s)|(?<=%) of |\btimes\b(?= \$?\d)|multiplied by": " * ",
+    r"\\div|÷|divided by": " / ",
+    r"\bplus\b": "+",
+    r"\bminus\b|−": "-",
+    r"\{,\}": ",",
+    r"\^\{(\d+)\}": r"^\1",
+    r"\\left|\\right|\\[][()]|\\(?=[$%])|\*\*|[$€£¥₹&]|^\s*(?:[-*]|\d+\.) ": "",
+    r"(?<=[\w%]) ?\([^()]*[A-Za-z]{3}[^()]*\)": " ",
+    r"(?<=[A-Za-z])\^\d|(?<=\w)/[A-Za-z]+[²³]?|/ [a-z]+\b": " ",
+    r"(?<=\* 100)%\s*$": "",
+}
+LINK = re.compile(
+    r"(?:(?P<sign>=|≈|\\approx)|,? (?:which )?(?:is|equals|gives|gives us|comes to))"
+    r"(?: approximately| about| equal to)?\s*(?:\*\*|\\boxed\{)?"
+    r"(?P<money>\\?[$€£¥₹])?(?P<minus>-)?\Z"
+)
+TERM = rf"\(*\s*{NUMBER}%?(?:\s*(?!(?:of|by|and|to|is)\b)[A-Za-z²³]+\b){{0,5}}\s*\)*"
+SUM = re.compile(rf"(?<![\w.,])-?{TERM}(?:\s*[-+*/^]\s*{TERM})+\s*\Z")
+GOES_ON = re.compile(rf"%?(?: ?[A-Za-z/]+){{0,3}} ?(?:[-+*/×÷^]|x |\\times) ?[$€£(]*{NUMBER}")
+OPERATIONS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+HIGHEST_POWER = 100
+LINES_ABOVE = 4
+
+
+class Due(NamedTuple):
+    value: Fraction
+    money: bool
+    minus: bool
+    """The sign has been written."""
+
+
+class Stated(NamedTuple):
+    """A sum whose result the reply gives."""
+
+    start: int
+    is_right: bool
+
+
+def due_after(text: str) -> Due | None:
+    """The result that the text is about to give, if it is about to give one.
+
+    >>> due_after("Pay = 3 days * $8.50/day\\nPay = $").value
+    Fraction(51, 2)
+    """
+    *above, line = text.split("\n")
+    if not (link := LINK.search(line)):
+        return None
+    label, _, side = line[: link.start()].rpartition("=")
+    if link["sign"] and not label:
+        earlier = next(
+            (own for own in above[::-1][:LINES_ABOVE] if "=" in own), "".join(above[-1:])
+        )
+        if side.strip() in ("", earlier.partition("=")[0].strip()):
+            side = earlier.rpartition("=")[2]
+    value = _value_at_end(side)
+    return None if value is None else Due(value, bool(link["money"]), bool(link["minus"]))
+
+
+def stated_sums(reply: str) -> Iterator[Stated]:
+    """A number that starts a further expression is a step, and no result. Rounding is allowed."""
+    for number in re.finditer(rf"(?<![\d.,]){NUMBER}", reply):
+        due, rest = due_after(reply[: number.start()]), reply[number.end() :]
+        if due and rest.strip(".,") and not GOES_ON.match(rest):
+            written = Fraction(number[0].replace(",", "")) * (-1 if due.minus else 1)
+            slack = Fraction(1, 10 ** len(number[0].partition(".")[2]))
+            values = [due.value, 100 * due.value] if rest.startswith("%") else [due.value]
+            yield Stated(number.start() - due.minus, any(abs(written - v) < slack for v in values))
+
+
+def _value_at_end(side: str) -> Fraction | None:
+    for pattern, plain in REWRITES.items():
+        side = re.sub(pattern, plain, side)
+    found = SUM.search(side[-300:])
+    if not found or re.search(r"([-+*/^\d)%]|\bof)\s*$", side[-300:][: found.start()]):
+        return None
+    source = re.sub("[A-Za-z²³,]", "", found[0]).replace("^", "**")
+    source = source.removeprefix("(") if source.count("(") > source.count(")") else source
+    source = re.sub(r"^([\d.\s]+)([-+])\s*([\d.]+%)\s*$", r"\1*(1\2\3)", source)
+    source = re.sub(r"([\d.]+)%", r"(\1/100)", source).strip()
+    try:
+        return _evaluate(ast.parse(source, mode="eval").body, source)
+    except (SyntaxError, ArithmeticError, ValueError):
+        return None
+
+
+def _evaluate(node: ast.expr, source: str) -> Fraction:
+    match node:
+        case ast.Constant():
+            return Fraction(source[node.col_offset : node.end_col_offset])
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_evaluate(operand, source)
+        case ast.BinOp(left, sign, right) if type(sign) in OPERATIONS:
+            a, b = _evaluate(left, source), _evaluate(right, source)
+            if not isinstance(sign, ast.Pow) or (b.denominator == 1 and abs(b) <= HIGHEST_POWER):
+                return OPERATIONS[type(sign)](a, b)
+    raise ValueError(source)
