@@ -1,7 +1,7 @@
 ACCEL ?= $(or $(shell cat .venv/accel 2>/dev/null),cpu)
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --constraint pins.txt --no-compile
+PIP := $(BIN)/python -m pip install --constraint .venv/pins.txt --no-compile
 # Only the modules in use are compiled, on their first import, so that must be allowed.
 unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
@@ -10,11 +10,11 @@ PACKAGES := import sysconfig; print(sysconfig.get_path('purelib'))
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
 
 # CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.
-# PyPI's torch is the CUDA 13 build on Linux, and the CPU build elsewhere.
+# The pinned torch on PyPI is the CUDA 13 build on Linux, so the cuda12 extra chooses an older one.
 TORCH_INDEX := https://download.pytorch.org/whl
 TORCH_cpu := $(PIP) -q --no-index --no-deps torch 2>/dev/null \
 	|| $(PIP) --no-deps --index-url $(TORCH_INDEX)/cpu torch || $(PIP) torch
-TORCH_cuda12 := $(PIP) --index-url $(TORCH_INDEX)/cu126 torch
+TORCH_cuda12 := grep -v ^torch== pins.txt > .venv/pins.txt
 TORCH_cuda13 := $(PIP) torch
 EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
 
@@ -26,6 +26,7 @@ setup: .venv/ready-$(ACCEL)
 	$(if $(TORCH_$*),,$(error ACCEL must be cpu, cuda12 or cuda13))
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(if $(filter-out $@,$(wildcard .venv/ready-*)),--clear) .venv
+	cp pins.txt .venv/pins.txt
 	$(TORCH_$*)
 	$(PIP) --editable '.[$(EXTRAS)]'
 	echo $* > .venv/accel

@@ -4,6 +4,7 @@ All of them take the same steps on the same data. The leader writes the files.
 """
 
 import os
+import re
 
 import jax
 from jax.experimental import multihost_utils
@@ -22,12 +23,27 @@ def join() -> None:
     jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
-            address, int(count) if count else None, int(index) if index else None
+            address, int(count) if count else None, int(index) if index else None, _local_devices()
         )
     except ValueError as error:
         raise UserError(
             f"--distributed: {error} Start under Slurm or Open MPI, or set {', '.join(VARIABLES)}."
         ) from error
+
+
+def _local_devices() -> list[int] | None:
+    """Empty for every GPU that the process sees. None leaves the choice to JAX.
+
+    Under Slurm and Open MPI, JAX takes the one GPU whose number is the process's rank on its node.
+    That idles the rest beside a lone process, and names no GPU where each sees only its own.
+    """
+    if os.getenv("JAX_LOCAL_DEVICE_IDS"):
+        return None
+    # Slurm writes 1(x4) for one task on each of four nodes.
+    tasks = os.getenv("OMPI_COMM_WORLD_LOCAL_SIZE") or os.getenv("SLURM_STEP_TASKS_PER_NODE", "")
+    is_alone = re.fullmatch(r"1(\(x[0-9]+\))?(,1(\(x[0-9]+\))?)*", tasks)
+    sees_one = re.fullmatch("[^,]+", os.getenv("CUDA_VISIBLE_DEVICES", ""))
+    return [] if is_alone or sees_one else None
 
 
 def is_leader() -> bool:

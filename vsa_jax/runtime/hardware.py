@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from platformdirs import user_cache_path
+
 from vsa_jax.runtime.console import log
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -57,4 +59,8 @@ def warn_if_gpu_is_idle(library: str) -> None:
 
 def user_cache() -> Path:
     """The folder for compiled programs, int8 weights, and the record of trusted rule files."""
-    return Path(os.environ.get("VSA_JAX_CACHE") or "~/.cache/vsa-jax").expanduser()
+    if chosen := os.environ.get("VSA_JAX_CACHE"):
+        return Path(chosen).expanduser()
+    # Release 0.2 used this folder on every system, and the trust that it records still holds.
+    former = Path("~/.cache/vsa-jax").expanduser()
+    return former if os.access(former, os.W_OK) else user_cache_path("vsa-jax", appauthor=False)
