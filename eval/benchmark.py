@@ -24,19 +24,21 @@ from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.files import (
     changed_settings,
     digest,
+    file_checksum,
     read_record,
     write_json_lines,
     write_record,
 )
 from vsa_jax.storage.run import DEFAULT_RUN, Run
 from vsa_jax.tables.examples import Example
+from vsa_jax.tables.options import FileOptions
 
 TOKENS_AFTER_EXEMPLARS = 24
 TOKENS_WITHOUT = 64
 
 
 @dataclass(frozen=True)
-class Options(ModelOptions):
+class Options(ModelOptions, FileOptions):
     """Score a trained block, and test its gate on turns that it should leave alone."""
 
     run: str = DEFAULT_RUN
@@ -77,7 +79,7 @@ def benchmark(options: Options) -> None:
     run.load_rules(options.trust_rules)
     start_jax(options.device, options.distributed)
     writes_to_run = is_leader() and not run.is_packaged and out.resolve().is_relative_to(run.folder)
-    with run.lock(shared=True) if writes_to_run else nullcontext():
+    with run.lock("benchmarks") if writes_to_run else nullcontext():
         _benchmark(run, methods, out, options)
     if is_leader():
         terminal.show(read_record(out))
@@ -87,7 +89,7 @@ def benchmark(options: Options) -> None:
 
 def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Options) -> None:
     exemplars = None if options.shots is None else options.shots > 0
-    selection = options.limit, exemplars, options.seed
+    selection = options.limit, exemplars, options.seed, options
     problems = load_problems(run, options.data, *selection)
     recipe = recipe_of(run)
     sources = (recipe.near_misses, "non_math") if options.negatives is None else options.negatives
@@ -117,7 +119,9 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
         if is_leader():
             replies = out.with_suffix(".replies.jsonl")
             write_json_lines(replies, _reply_records(outcomes))
-            write_record(out, {"settings": settings, **results})
+            write_record(
+                out, {"settings": settings, **results, "replies_crc32": file_checksum(replies)}
+            )
             log(f"Wrote {out} and {replies}.")
 
 
@@ -133,11 +137,15 @@ def _is_finished(out: Path, settings: dict[str, Any], overwrite: bool) -> bool:
         return False
     advice = "Choose another --out, or pass --overwrite."
     try:
-        stored = read_record(out)["settings"]
+        stored = read_record(out)
+        stored_settings = stored["settings"]
     except UserError as error:
         raise UserError(f"{out} holds no results that can be read. {advice} {error}") from error
-    if changed := changed_settings(stored, settings):
+    if changed := changed_settings(stored_settings, settings):
         raise UserError(f"{out} holds results for other {', '.join(changed)}. {advice}")
+    replies, checksum = out.with_suffix(".replies.jsonl"), stored.get("replies_crc32")
+    if checksum is not None and replies.exists() and file_checksum(replies) != checksum:
+        raise UserError(f"{replies} is truncated or damaged. {advice}")
     return True
 
 

@@ -1,7 +1,8 @@
 """The questions that a benchmark asks."""
 
+import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -12,18 +13,24 @@ from vsa_jax.recipes.paper.examples import with_exemplars
 from vsa_jax.recipes.splits import build_splits
 from vsa_jax.storage.run import Run
 from vsa_jax.tables.examples import Example
-from vsa_jax.tables.problems import read_negatives, read_problems
+from vsa_jax.tables.options import PLAIN, FileOptions
+from vsa_jax.tables.problems import negatives, placed_problems
 
 BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "sets").glob("*.jsonl")}
 DRAWN = {"paper": "paper", "lengths": "chat"}
 
 
 def load_problems(
-    run: Run, source: str | None, limit: int | None, exemplars: bool | None, seed: int
+    run: Run,
+    source: str | None,
+    limit: int | None,
+    exemplars: bool | None,
+    seed: int,
+    options: FileOptions = PLAIN,
 ) -> list[Example]:
     """A file or a built-in set; by default the run's test split, in its own conversations."""
     if source:
-        return _in_context(run, spread(_read(run, source), limit), exemplars, seed)
+        return _in_context(run, spread(_read(run, source, options), limit), exemplars, seed)
     if run.cache.exists():
         examples = spread(run.examples("test"), limit)
     else:
@@ -34,19 +41,30 @@ def load_problems(
 
 
 def load_negatives(
-    run: Run, source: str, limit: int | None, exemplars: bool | None, seed: int
+    run: Run,
+    source: str,
+    limit: int | None,
+    exemplars: bool | None,
+    seed: int,
+    options: FileOptions = PLAIN,
 ) -> list[Example]:
-    examples = spread(read_negatives(BUILT_IN.get(source, Path(source))), limit)
+    examples = spread(negatives(*_file(source, options)), limit)
     return _in_context(run, examples, exemplars, seed)
 
 
-def _read(run: Run, source: str) -> list[Example]:
+def _file(source: str, options: FileOptions) -> tuple[Path, FileOptions]:
+    """The flags describe the user's files, not the built-in sets."""
+    return (BUILT_IN[source], PLAIN) if source in BUILT_IN else (Path(source), options)
+
+
+def _read(run: Run, source: str, options: FileOptions) -> Iterable[Example]:
     """`paper` and `lengths` are the two recipes' test problems, in each rule's plain wording."""
     if source == "expressions":
         return draw_expressions(run.settings.data.seed)
     if source not in DRAWN:
-        path = BUILT_IN.get(source, Path(source))
-        return read_problems(path, run.settings.data.own_rules, answers_suffice=True)
+        path, options = _file(source, options)
+        placed = placed_problems(path, run.settings.data.own_rules, True, options)
+        return (example for _, example in placed)
     settings = RECIPES[DRAWN[source]].data_settings(run.settings.data.seed)
     problems = (example.problem for example in build_splits(settings, test_only=True)["test"])
     return [Example(problem.question, problem) for problem in problems if problem]
@@ -61,13 +79,17 @@ def _in_context(
     return list(examples)
 
 
-def spread(examples: Sequence[Example], limit: int | None) -> list[Example]:
+def spread(examples: Iterable[Example], limit: int | None) -> list[Example]:
     """At most `limit` examples, taken from each rule or kind in turn, in their own order."""
-    examples = list(examples)
+    if limit is None:
+        return list(examples)
     seen: Counter[str] = Counter()
-    turns = []
-    for index, example in enumerate(examples):
-        group = example.problem.rule if example.problem else example.family
-        turns.append((seen[group], index))
-        seen[group] += 1
-    return [examples[index] for index in sorted(index for _, index in sorted(turns)[:limit])]
+
+    def turns() -> Iterator[tuple[int, int, Example]]:
+        for index, example in enumerate(examples):
+            group = example.problem.rule if example.problem else example.family
+            seen[group] += 1
+            yield seen[group], index, example
+
+    taken = heapq.nsmallest(limit, turns())  # keeps no more than that of a large file
+    return [example for _, _, example in sorted(taken, key=lambda turn: turn[1])]

@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from eval.figures import Figures, quoted
+from vsa_jax.runtime.console import printable
 from vsa_jax.tables.examples import NO_RULE
 
 
@@ -22,7 +23,7 @@ def show(results: Figures) -> None:
 
 
 def _table(title: str, labels: tuple[str, ...], numbers: tuple[str, ...]) -> Table:
-    columns = (Column(name, justify="right", overflow="fold") for name in numbers)
+    columns = (Column(printable(name), justify="right", overflow="fold") for name in numbers)
     names = (Column(name, no_wrap=True) for name in labels)
     return Table(*names, *columns, title=title, box=box.SIMPLE_HEAD, collapse_padding=True)
 
@@ -84,7 +85,7 @@ def _family_table(summaries: Figures) -> Table:
             f"{families[m][family][kind]:.1f}" if family in families[m] else ""
             for m, kind in kinds.items()
         )
-        table.add_row(family, str(figures["n"]), *cells)
+        table.add_row(printable(family), str(figures["n"]), *cells)
     return table
 
 
@@ -96,7 +97,9 @@ def _gate_table(gate: Figures) -> Table:
         if len(kinds := figures["by_kind"]) > 1:
             rows += [(f"  {kind}", counts) for kind, counts in kinds.items() if counts["fired"]]
     for label, counts in rows:
-        table.add_row(label, *(str(counts[column]) for column in ("n", "fired", "wrong")))
+        table.add_row(
+            printable(label), *(str(counts[column]) for column in ("n", "fired", "wrong"))
+        )
     return table
 
 

@@ -1,7 +1,9 @@
 """Builds a run's cache: its parts first, and then the one file that they become."""
 
+import hashlib
+import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +53,11 @@ class Build:
         from vsa_jax.hosts.torch.model import choose_hardware
 
         place, precision = choose_hardware(device, dtype, shard.gpu)
-        folder = self.run.unfinished(STAGE, [comparable(self.settings), precision, batch_size])
+        # Parts hold states by row, so they fit these very examples alone.
+        drawn = [examples_digest(examples) for examples in self.examples.values()]
+        folder = self.run.unfinished(
+            STAGE, [comparable(self.settings), precision, batch_size, drawn]
+        )
         splits = [
             Split.create(name, self.examples[name], self.files, self.settings)
             for name in ("validation", "train")
@@ -141,6 +147,13 @@ class Build:
             write_json_lines(folder / f"{split}.jsonl", (e.to_json() for e in examples))
             problems = [*filter(RECIPES[self.settings.data.recipe].holds, examples)]
             write_problems(folder / f"{split}.csv", problems)
+
+
+def examples_digest(examples: Iterable[Example]) -> str:
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(json.dumps(example.to_json()).encode())
+    return digest.hexdigest()
 
 
 def _size(size: int) -> str:

@@ -1,6 +1,8 @@
 """`python -m extract.dump`: draw the problems, and cache the model's states on them."""
 
-from extract.build import Build
+from collections.abc import Sequence
+
+from extract.build import Build, examples_digest
 from extract.settings import Options, data_settings, differences, own_examples, run_settings
 from extract.shards import Shard
 from vsa_jax.cli.command import run_command
@@ -9,11 +11,13 @@ from vsa_jax.hosts.files import find_model
 from vsa_jax.recipes import RECIPES
 from vsa_jax.recipes.splits import build_splits
 from vsa_jax.runtime.console import log
-from vsa_jax.storage.cache import STATES_FILE
+from vsa_jax.storage.cache import STATES_FILE, Cache
+from vsa_jax.storage.files import require_intact
 from vsa_jax.storage.run import Run
 from vsa_jax.storage.settings import RunSettings
 from vsa_jax.symbolic.own_rules import load_rules
-from vsa_jax.tables.rows import read_bytes
+from vsa_jax.tables.examples import Example
+from vsa_jax.tables.text_file import read_bytes
 
 
 def dump(options: Options) -> None:
@@ -23,11 +27,12 @@ def dump(options: Options) -> None:
     code = read_bytes(options.rules) if options.rules else None
     _require_own_folder(run, code)
     data = data_settings(options, load_rules(code or b"", options.rules) if options.rules else ())
-    own = own_examples(options.data, data) if options.data else None
+    own = own_examples(options.data, data, options) if options.data else None
     files = find_model(options.model, options.revision)
     settings = run_settings(options, data, files, code, own)
-    with run.lock(shared=shard.count > 1):
+    with run.lock("shards" if shard.count > 1 else None):
         if not options.overwrite and _is_finished(run, settings):
+            _require_current(run, own)
             log(f"{run.name} already holds this cache.")
         else:
             build = Build(run, settings, files, build_splits(data, own), code, options.overwrite)
@@ -58,6 +63,19 @@ def _is_finished(run: Run, settings: RunSettings) -> bool:
             "Choose another --run, or pass --overwrite to replace it."
         )
     return (run.cache / STATES_FILE).exists()
+
+
+def _require_current(run: Run, own: Sequence[Example] | None) -> None:
+    """A finished cache must be whole, and hold the examples that its settings draw today."""
+    Cache(run).file.close()
+    for split, drawn in build_splits(run.settings.data, own).items():
+        require_intact(run.cache, f"{split}.csv", run.extract_again)
+        if examples_digest(run.examples(split)) != examples_digest(drawn):
+            raise UserError(
+                f"{run.name} holds other {split} examples than these flags draw now: the phrasing "
+                "files or vsa-jax have changed, or the cache is damaged. To draw them again, "
+                "choose another --run or pass --overwrite. An intact cache trains as it is."
+            )
 
 
 def main() -> None:

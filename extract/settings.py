@@ -19,14 +19,15 @@ from vsa_jax.storage.run import DEFAULT_RUN, content_digest
 from vsa_jax.storage.settings import DEFAULT_EXEMPLAR_POOL, DataSettings, RunSettings
 from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.tables.examples import Example
-from vsa_jax.tables.problems import read_placed_problems
+from vsa_jax.tables.options import PLAIN, FileOptions
+from vsa_jax.tables.problems import placed_problems
 
 # Well below the number of distinct three-digit problems, so that drawing always ends.
 MAX_PROBLEMS_PER_RULE = 250_000
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(FileOptions):
     """Draw the problems, and cache a model's hidden states on them."""
 
     run: str = DEFAULT_RUN
@@ -112,10 +113,11 @@ def _operand_limit(recipe: Recipe) -> str:
     return f"an operand is out of range: `{recipe.name}` takes {lowest:,} to {highest:,}."
 
 
-def own_examples(path: Path, data: DataSettings) -> list[Example]:
+def own_examples(path: Path, data: DataSettings, options: FileOptions = PLAIN) -> list[Example]:
     recipe = RECIPES[data.recipe]
-    rows, examples = read_placed_problems(path, data.own_rules), []
-    for place, example in rows:
+    rows, examples = 0, []
+    for place, example in placed_problems(path, data.own_rules, options=options):
+        rows += 1
         if example.rule not in data.trained_rules:
             continue
         if not recipe.holds(example):
@@ -126,7 +128,7 @@ def own_examples(path: Path, data: DataSettings) -> list[Example]:
             raise UserError(f"{place}: {error}") from error
     if not examples:
         raise UserError(f"{path} has no problem for {', '.join(data.trained_rules)}.")
-    log(f"Using {len(examples)} of {len(rows)} rows; any others are of rules that do not train.")
+    log(f"Using {len(examples)} of {rows} rows; any others are of rules that do not train.")
     return examples
 
 

@@ -40,8 +40,8 @@ class Shard:
                     pass
         for other in set(folder.parent.glob("*")) - {folder}:
             log(
-                f"warning: {other} holds parts made with other settings, --dtype or --batch-size. "
-                "They are not used, and take disk space until this extraction ends."
+                f"warning: {other} holds parts made with other settings, phrasings, --dtype or "
+                "--batch-size. They are not used, and take disk space until this extraction ends."
             )
         with locked(folder / f"{self.index}-of-{self.count}.lock", run):
             yield

@@ -20,8 +20,9 @@ from vsa_jax.recipes.recipe import Recipe, Training
 from vsa_jax.runtime.cluster import is_leader, wait_for_all
 from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.cache import Cache
-from vsa_jax.storage.files import changed_settings, read_record
-from vsa_jax.storage.run import RECORD, Run
+from vsa_jax.storage.checkpoint import read_checkpoint
+from vsa_jax.storage.files import changed_settings
+from vsa_jax.storage.run import Run
 from vsa_jax.symbolic.own_rules import OwnRule, rules_with
 
 
@@ -82,9 +83,9 @@ def open_workspace(name: str, module: str, options: ModelOptions) -> Iterator[Wo
 
 
 def is_finished(checkpoint: Path, settings: dict[str, Any], advice: str) -> bool:
-    """Whether the checkpoint exists with these settings. One with other settings is an error."""
+    """Whether the checkpoint exists with these settings. A damaged or other one is an error."""
     if not checkpoint.exists():
         return False
-    if changed := changed_settings(read_record(checkpoint / RECORD)["settings"], settings):
+    if changed := changed_settings(read_checkpoint(checkpoint)[1]["settings"], settings):
         raise UserError(f"{checkpoint} was trained with another {', '.join(changed)}. {advice}")
     return True

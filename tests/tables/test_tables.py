@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from vsa_jax.errors import UserError
 from vsa_jax.symbolic.rules import Problem
 from vsa_jax.tables.examples import Example
+from vsa_jax.tables.options import FileOptions
 from vsa_jax.tables.problems import read_negatives, read_problems, read_questions, write_problems
-from vsa_jax.tables.rows import MAX_FILE_BYTES
+from vsa_jax.tables.text_file import MAX_FILE_BYTES
 
 HEADER = "problem_type,x,y,question,solution\n"
 ROWS = [
@@ -30,7 +31,8 @@ def test_a_file_as_a_spreadsheet_saves_it(tmp_path, encoding):
     text = "My sums\r\n\r\nQuestion;Problem Type;Y;X;Solution\r\n;;;;\r\n"
     text += 'What is 1000 × 2?;Product;2.0;"1,000";2000.0\r\n'
     (tmp_path / "a.csv").write_bytes(text.encode(encoding))
-    assert read_problems(tmp_path / "a.csv") == ROWS[:1]
+    # A byte-order mark overrides the flag.
+    assert read_problems(tmp_path / "a.csv", options=FileOptions(encoding="cp1252")) == ROWS[:1]
 
 
 @pytest.mark.parametrize(
@@ -62,12 +64,12 @@ def test_prompts_with_no_answers(tmp_path):
 
 
 SPELLINGS = ["{}", "{}.0", "{:,}", " {} "]
-cells = st.text("abc ×é,;\t\"'=+-@\n7", min_size=1).map(str.strip).filter(bool)
+cells = st.text("abc ×é,;\t\"'=+-@\n?", min_size=1).map(str.strip).filter(bool)
 
 
 @given(
     st.lists(st.tuples(cells, st.integers(-(10**12), 10**12), st.integers(0, 999)), min_size=1),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from(",;\t"),
     st.sampled_from(["\n", "\r\n"]),
     st.permutations(range(5)),

@@ -4,31 +4,35 @@ import io
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.hosts.files import locate_model
+from vsa_jax.hosts.files import locate_model, reopen_model
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import choose_backend
 from vsa_jax.recipes import recipe_of
-from vsa_jax.runtime.console import log
+from vsa_jax.runtime.console import log, printable
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
 from vsa_jax.symbolic.rules import call_text
-from vsa_jax.tables.problems import read_questions
-from vsa_jax.tables.rows import decode_text
+from vsa_jax.tables.options import FileOptions
+from vsa_jax.tables.problems import Questions
+from vsa_jax.tables.text_file import CHUNK_BYTES, decode_lines
+from vsa_jax.text.messages import conversation
 
 if TYPE_CHECKING:
     from vsa_jax.lm import Messages, NeurosymbolicLM, Reply
 
 
 @dataclass(frozen=True)
-class Options(ModelOptions):
+class Options(ModelOptions, FileOptions):
     """Answer a question, exactly where a rule applies. With no question, start a chat."""
 
     question: tyro.conf.Positional[str | None] = None
@@ -64,6 +68,10 @@ class Options(ModelOptions):
     """End the reply before this text. May be given several times."""
 
     @property
+    def opening(self) -> list[dict[str, str]]:
+        return [{"role": "system", "content": self.system}] if self.system else []
+
+    @property
     def generation(self) -> dict[str, Any]:
         """The arguments of `generate`."""
         # The processes of a cluster must all choose the same tokens.
@@ -88,21 +96,24 @@ def provenance(reply: "Reply") -> str:
 class Session:
     def __init__(self, lm: "NeurosymbolicLM", options: Options) -> None:
         self.lm, self.options = lm, options
-        self.opening = [{"role": "system", "content": options.system}] if options.system else []
+        self.opening = options.opening
         self.withheld = 0
 
-    def answer_all(self, questions: list[str]) -> None:
-        size = self.options.batch_size
-        for start in range(0, len(questions), size):
-            batch = questions[start : start + size]
-            self._answer([[*self.opening, {"role": "user", "content": q}] for q in batch])
+    def answer_all(self, questions: Iterable[tuple[int | None, str]]) -> None:
+        """Each question comes after its line number, if it is from a file."""
+        left = iter(questions)
+        while batch := list(islice(left, self.options.batch_size)):
+            chats: list[Messages] = [
+                [*self.opening, {"role": "user", "content": q}] for _, q in batch
+            ]
+            self._answer(chats, [line for line, _ in batch])
 
     def chat(self) -> None:
         history: list[dict[str, str]] = []
-        for question in _typed_lines():
+        for question in _typed_lines(self.options.encoding):
             turn = {"role": "user", "content": question}
             try:
-                (text,) = self._answer([[*self.opening, *history, turn]])
+                (text,) = self._answer([[*self.opening, *history, turn]], [None])
             except (UserError, KeyboardInterrupt) as error:
                 if not sys.stdin.isatty():
                     raise
@@ -114,11 +125,11 @@ class Session:
             if text is not None:
                 history += [turn, {"role": "assistant", "content": text}]
 
-    def _answer(self, conversations: list["Messages"]) -> list[str | None]:
+    def _answer(self, conversations: list["Messages"], lines: list[int | None]) -> list[str | None]:
         options = self.options
         if options.exact_only:
             replies = self._exact_replies(conversations)
-        elif len(conversations) == 1 and sys.stdout.isatty() and not options.json:
+        elif lines == [None] and sys.stdout.isatty() and not options.json:
             reply = self.lm.generate(
                 conversations[0],
                 on_text=lambda text: print(text, end="", flush=True),
@@ -129,9 +140,8 @@ class Session:
             return [reply.text]
         else:
             replies = self.lm.generate(conversations, **options.generation)
-        return [
-            self._print(c[-1]["content"], r) for c, r in zip(conversations, replies, strict=True)
-        ]
+        answered = zip(conversations, replies, lines, strict=True)
+        return [self._print(chat[-1]["content"], reply, line) for chat, reply, line in answered]
 
     def _exact_replies(self, conversations: list["Messages"]) -> list["Reply"]:
         """Generate only where the gate opens, as any other reply would be withheld."""
@@ -142,7 +152,7 @@ class Session:
         replies = iter(self.lm.generate(answerable, **self.options.generation))
         return [next(replies) if trace.fired else Reply("", trace, False) for trace in traces]
 
-    def _print(self, question: str, reply: "Reply") -> str | None:
+    def _print(self, question: str, reply: "Reply", line: int | None) -> str | None:
         text = None if self.options.exact_only and not reply.exact else reply.text
         if text is None:
             self.withheld += 1
@@ -150,26 +160,29 @@ class Session:
             record = {"question": question, "text": text, **reply.trace.to_json()}
             record |= {"exact": reply.exact, "cut_off": reply.cut_off}
             record["traces"] = [trace.to_json() for trace in reply.traces]
-            print(json.dumps(record), flush=True)
-        elif text is not None or self.options.file:
-            print(text or "", flush=True)
-        self._explain(reply)
+            print(json.dumps(record | ({"line": line} if line else {})), flush=True)
+        elif line:
+            print(printable(text or ""), flush=True)  # one line out for each question in
+        elif text is not None:
+            print(text, flush=True)
+        self._explain(reply, line)
         return text
 
-    def _explain(self, reply: "Reply") -> None:
+    def _explain(self, reply: "Reply", line: int | None = None) -> None:
         trace = reply.trace
         withheld = self.options.exact_only and not trace.fired
-        log(f"[not computed, so no reply: {trace.reason}.]" if withheld else provenance(reply))
+        note = f"[not computed, so no reply: {trace.reason}.]" if withheld else provenance(reply)
+        log(f"line {line}: {note}" if line else note)
         if self.options.trace and trace.expression:
             log(f"  read {trace.expression}; {trace.reason}")
             for rule, similarity in sorted(trace.similarities.items(), key=lambda item: -item[1]):
                 log(f"  {rule:<15}{similarity:6.2f}")
 
 
-def _typed_lines() -> Iterator[str]:
+def _typed_lines(encoding: str) -> Iterator[str]:
     if not sys.stdin.isatty():
-        lines = (decode_text(line, "Standard input").strip() for line in sys.stdin.buffer)
-        yield from filter(None, lines)
+        chunks = iter(partial(sys.stdin.buffer.readline, CHUNK_BYTES), b"")
+        yield from filter(None, map(str.strip, decode_lines(chunks, "Standard input", encoding)))
         return
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() line editing and history)
@@ -189,15 +202,32 @@ def _skip_torch_if_unused(run: Run, options: Options) -> None:
         os.environ.setdefault("USE_TORCH", "0")
 
 
+def _require_room(questions: Questions, run: Run, options: Options) -> None:
+    """Refuse a question that the model cannot take, before any is answered."""
+    from vsa_jax.hosts.host import require_room
+
+    files = reopen_model(run.settings.model, options.model)
+    for line, question in questions:
+        messages = conversation([*options.opening, {"role": "user", "content": question}])
+        try:
+            tokens = len(files.prompter.prompt(messages).ids) - 1 + options.max_new_tokens
+            if not options.exact_only:  # which declines a long question, and carries on
+                require_room(files.config.max_position_embeddings, tokens, "The question")
+        except UserError as error:
+            raise UserError(f"{questions.file.place(line)}: {error}") from error
+
+
 def ask(options: Options) -> None:
     require_positive(max_new_tokens=options.max_new_tokens, batch_size=options.batch_size)
     if options.file and options.question is not None:
         raise UserError("Give a question or --file, not both.")
     if options.exact_only and options.no_intervene:
         raise UserError("--exact-only needs the block, which --no-intervene switches off.")
-    questions = read_questions(options.file) if options.file else []
-    if options.question is not None:
-        questions = [options.question.strip()]
+    questions: Iterable[tuple[int | None, str]] = []
+    if options.file:
+        questions = Questions(options.file, options)
+    elif options.question is not None:
+        questions = [(None, options.question.strip())]
     if options.distributed and not questions:
         raise UserError(
             "--distributed needs a question or --file: the processes share no keyboard."
@@ -216,6 +246,8 @@ def ask(options: Options) -> None:
     Sampler(options.temperature, options.top_p, options.top_k, options.seed)  # checks them
     _skip_torch_if_unused(run, options)
     start_jax(options.device, options.distributed)
+    if isinstance(questions, Questions):
+        _require_room(questions, run, options)
     lm = NeurosymbolicLM.load(
         options.run,
         variant=options.name,

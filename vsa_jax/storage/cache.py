@@ -73,9 +73,11 @@ class Cache:
         path = run.require(run.cache / STATES_FILE, "extract.dump")
         again = run.extract_again
         try:
-            self.file = h5py.File(path, "r", locking=False)
+            self.file = _open(path)
             check_version(self.file.attrs.get("format_version"), path)
             source = json.loads(self.file.attrs["model"])
+        except PermissionError as error:
+            raise UserError(f"Cannot read {path}: permission denied.") from error
         except (OSError, RuntimeError, KeyError, ValueError) as error:
             raise UserError(f"{path} is truncated or damaged. {again}") from error
         if model.differences(source["fingerprints"]):
@@ -115,6 +117,14 @@ class Cache:
     def _of_turn(self, split: str, name: str, row: int) -> Shaped[np.ndarray, "token column"]:
         start, stop = self._offsets(split)[row : row + 2]
         return self._dataset(f"{split}/{name}")[start:stop]
+
+
+def _open(path: Path) -> h5py.File:
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError:
+        # HDF5 refuses a file that this process has open with other flags, but not its bytes.
+        return h5py.File(path.open("rb"), "r")
 
 
 def as_stored(

@@ -1,7 +1,12 @@
 """A trained part on disk: a JSON record, and arrays in orbax (a run) or safetensors (an export)."""
 
+import errno
+import logging
+import os
+import re
 import zlib
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +34,31 @@ from vsa_jax.storage.run import RECORD, Run
 ARRAYS = "arrays"
 PORTABLE_ARRAYS = "arrays.safetensors"
 COMMIT_MARKER = "commit_success.txt"
+TRAIN_AGAIN = "Train it again with --overwrite."
 
 
 def _checksum(arrays: PyTree) -> int:
     """Tells one training from another. The files differ with every save."""
     return zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(arrays)))
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Each thread of orbax logs the traceback of an error, which is then raised as well."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+def _cause(error: Exception) -> str:
+    """tensorstore gives the system's error number within a long message."""
+    match = re.search(r"os_error_code='([0-9]+)'", str(error))
+    number = int(match[1]) if match else getattr(error, "errno", None)
+    step = "Free some space, then repeat" if number in (errno.ENOSPC, errno.EDQUOT) else "Repeat"
+    return f"{os.strerror(number) if number else error}. {step} the command to resume."
 
 
 def save_checkpoint(
@@ -51,7 +76,8 @@ def save_checkpoint(
             if is_leader():
                 folder.mkdir()
             wait_for_all("checkpoint started")
-            orbax.save(folder / ARRAYS, arrays)
+            with _quietly():
+                orbax.save(folder / ARRAYS, arrays)
             if is_leader():
                 write_record(folder / RECORD, record | {"crc32": _checksum(arrays)})
                 write_checksums(folder, without=COMMIT_MARKER)
@@ -59,12 +85,12 @@ def save_checkpoint(
                     discard(outdates)
         wait_for_all("checkpoint saved")
     except Exception as error:  # orbax re-raises tensorstore's errors as a bare Exception
-        raise UserError(f"Could not save {path}: {error}. Repeat the command to resume.") from error
+        raise UserError(f"Could not save {path}: {_cause(error)}") from error
 
 
 def export_checkpoint(source: Path, folder: Path, additions: dict[str, Any]) -> None:
     """Copy a checkpoint as safetensors and JSON, each array in the dtype that it was stored in."""
-    arrays, record = _read(source)
+    arrays, record = read_checkpoint(source)
     folder.mkdir(parents=True)
     flat = {name: np.asarray(a, order="C") for name, a in flatten_dict(arrays, sep="/").items()}
     # Not `save_file`, which would make the file readable by its owner alone.
@@ -73,23 +99,40 @@ def export_checkpoint(source: Path, folder: Path, additions: dict[str, Any]) -> 
     write_checksums(folder)
 
 
-def _read(path: Path) -> tuple[PyTree, dict[str, Any]]:
-    record, advice = read_record(path / RECORD), "Train it again with --overwrite."
+def read_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
+    """The arrays as they are stored, and the record. Both are checked."""
+    record = read_record(path / RECORD)
     for name in (RECORD, ARRAYS, PORTABLE_ARRAYS):
-        require_intact(path, name, advice)
+        require_intact(path, name, TRAIN_AGAIN)
+    _require_chosen_layer(path, record)
     try:
         if (path / PORTABLE_ARRAYS).exists():
             return unflatten_dict(load_file(path / PORTABLE_ARRAYS), sep="/"), record
         from orbax.checkpoint import v1 as orbax
 
-        return orbax.load(path.resolve() / ARRAYS), record
+        with _quietly():
+            return orbax.load(path.resolve() / ARRAYS), record
     except Exception as error:
-        raise UserError(f"{path / ARRAYS} is truncated or damaged. {advice}") from error
+        raise UserError(f"{path / ARRAYS} is truncated or damaged. {TRAIN_AGAIN}") from error
+
+
+def _require_chosen_layer(path: Path, record: dict[str, Any]) -> None:
+    """Formats 1 and 2 kept no checksum of a record, but its figures say which layer is read."""
+    if "layer" not in record or "threshold" in record or not record.get("layers"):
+        return
+    figures, chosen = record["layers"], str(record["settings"]["read_layer"])
+    if chosen not in figures:
+        chosen = max(figures, key=lambda layer: figures[layer]["score"])
+    if record["layer"] != int(chosen):
+        raise UserError(
+            f"{path / RECORD} is damaged: it names layer {record['layer']}, and the encoder was "
+            f"trained on layer {chosen}. Restore it, or train again with --overwrite."
+        )
 
 
 def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
     """The arrays, as float32 on the default device, and the record."""
-    arrays, record = _read(path)
+    arrays, record = read_checkpoint(path)
     return jax.tree.map(lambda array: jnp.asarray(np.float32(array)), arrays), record
 
 
@@ -97,5 +140,5 @@ def load_part(run: Run, path: Path) -> tuple[PyTree, dict[str, Any]]:
     """A checkpoint of this run. One copied in from another model's run is refused."""
     arrays, record = load_checkpoint(path)
     if run.settings.model.differences(record["model"]):
-        raise UserError(f"{path} was trained on another model. Train it again with --overwrite.")
+        raise UserError(f"{path} was trained on another model. {TRAIN_AGAIN}")
     return arrays, record

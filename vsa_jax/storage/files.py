@@ -107,7 +107,7 @@ def changed_settings(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str
     return [key for key, value in wanted.items() if stored.get(key) != value]
 
 
-def _checksum(path: Path) -> int:
+def file_checksum(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 22):
@@ -117,7 +117,7 @@ def _checksum(path: Path) -> int:
 
 def write_checksums(folder: Path, without: str = "") -> None:
     files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != without)
-    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    checksums = {path.relative_to(folder).as_posix(): file_checksum(path) for path in files}
     write_record(folder / CHECKSUMS, {"crc32": checksums})
 
 
@@ -126,5 +126,7 @@ def require_intact(folder: Path, name: str, advice: str) -> None:
     checksums = read_record(folder / CHECKSUMS)["crc32"] if (folder / CHECKSUMS).exists() else {}
     for stored, checksum in checksums.items():
         path = folder / stored
-        if stored.split("/")[0] == name and not (path.is_file() and _checksum(path) == checksum):
+        if stored.split("/")[0] == name and not (
+            path.is_file() and file_checksum(path) == checksum
+        ):
             raise UserError(f"{folder / name} is truncated or damaged. {advice}")

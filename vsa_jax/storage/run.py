@@ -12,7 +12,7 @@ from vsa_jax.errors import UserError
 from vsa_jax.storage.consent import is_trusted
 from vsa_jax.storage.example_file import ExampleFile
 from vsa_jax.storage.files import digest, discard, read_record, remove, require_intact, write_record
-from vsa_jax.storage.lock import locked
+from vsa_jax.storage.lock import locked_among
 from vsa_jax.storage.migrations import stored_threshold
 from vsa_jax.storage.settings import RunSettings
 from vsa_jax.symbolic.own_rules import OwnRule, load_rules
@@ -127,8 +127,8 @@ class Run:
             for stage in (self.folder / "unfinished").glob(pattern):
                 remove(stage)
 
-    def lock(self, shared: bool = False) -> AbstractContextManager[None]:
-        return locked(self.folder / ".lock", self.name, shared)
+    def lock(self, group: str | None = None) -> AbstractContextManager[None]:
+        return locked_among(self.folder / ".lock", self.name, group)
 
     def command(self, stage: str) -> str:
         """What a user would type to run a module, given with its flags, on this run."""

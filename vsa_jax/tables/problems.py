@@ -1,82 +1,88 @@
-"""Users' files of problems and of questions."""
+"""Users' files of problems and of questions. Rows are parsed as they are taken, and not kept."""
 
 import csv
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from vsa_jax.errors import UserError
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, RULES, Declined, Problem, call_text
+from vsa_jax.tables.agreement import contradiction
+from vsa_jax.tables.columns import column_name
 from vsa_jax.tables.examples import Example
-from vsa_jax.tables.rows import (
-    JSON_SUFFIXES,
-    TABLE_SUFFIXES,
-    NoHeader,
-    Row,
-    column_name,
-    line_rows,
-    table_rows,
-)
-
-T = TypeVar("T")
+from vsa_jax.tables.layout import question_rows, table_rows
+from vsa_jax.tables.options import PLAIN, FileOptions
+from vsa_jax.tables.rows import Row
+from vsa_jax.tables.text_file import TextFile
 
 COLUMNS = ("problem_type", "x", "y", "question", "solution")
-ALIASES = {"answer": "solution"}
+
+
+class Questions:
+    """A file's questions, each after its line number. Opening checks the whole file."""
+
+    def __init__(self, path: Path, options: FileOptions = PLAIN) -> None:
+        self.file, self.options = TextFile.read(path, options.encoding), options
+        for row in _not_empty(question_rows(self.file, options), path, "questions"):
+            row.text("question")
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        rows = question_rows(self.file, self.options, quiet=True)
+        return ((row.line, row.text("question")) for row in rows)
+
+
+def read_questions(path: Path, options: FileOptions = PLAIN) -> list[str]:
+    return [question for _, question in Questions(path, options)]
 
 
 def read_problems(
-    path: Path, own_rules: Collection[str] = (), answers_suffice: bool = False
+    path: Path,
+    own_rules: Collection[str] = (),
+    answers_suffice: bool = False,
+    options: FileOptions = PLAIN,
 ) -> list[Example]:
-    return [example for _, example in read_placed_problems(path, own_rules, answers_suffice)]
+    return [example for _, example in placed_problems(path, own_rules, answers_suffice, options)]
 
 
-def read_placed_problems(
-    path: Path, own_rules: Collection[str] = (), answers_suffice: bool = False
-) -> list[tuple[str, Example]]:
+def placed_problems(
+    path: Path,
+    own_rules: Collection[str] = (),
+    answers_suffice: bool = False,
+    options: FileOptions = PLAIN,
+) -> Iterator[tuple[str, Example]]:
     """Rows with the authors' columns, each with its file and line, and checked against its rule.
 
     If `answers_suffice`, a file may hold just questions and their answers.
     """
     # A rule of one operand needs no y.
     required = COLUMNS[3:] if answers_suffice else [name for name in COLUMNS if name != "y"]
-
-    def example(row: Row) -> Example:
+    rows = table_rows(TextFile.read(path, options.encoding), required, options)
+    for row in _not_empty(rows, path, "rows"):
         if answers_suffice and not {"problem_type", "x"} <= set(row.cells):
-            return Example(
+            example = Example(
                 row.text("question"),
                 context=row.messages("context"),
                 family=row.text("kind") if row.has("kind") else "",
                 accepted=row.number("solution"),
             )
-        return _problem_example(row, (*BUILT_IN_RULES, *own_rules))
+        else:
+            example = _problem_example(row, (*BUILT_IN_RULES, *own_rules))
+        yield row.place, example
 
-    placed = [(row.place, example(row)) for row in table_rows(path, required, ALIASES)]
-    return _not_empty(placed, path, "rows")
+
+def read_negatives(path: Path, options: FileOptions = PLAIN) -> list[Example]:
+    return list(negatives(path, options))
 
 
-def read_negatives(path: Path) -> list[Example]:
+def negatives(path: Path, options: FileOptions = PLAIN) -> Iterator[Example]:
     """Prompts that the gate should leave alone, with an optional `kind` and `solution`."""
-    examples = [
-        Example(
+    rows = question_rows(TextFile.read(path, options.encoding), options)
+    for row in _not_empty(rows, path, "rows"):
+        yield Example(
             row.text("question", may_be_blank=True),
             family=row.text("kind") if row.has("kind") else path.stem,
             context=row.messages("context"),
             accepted=row.number("solution") if row.has("solution") else None,
         )
-        for row in _question_rows(path)
-    ]
-    return _not_empty(examples, path, "rows")
-
-
-def read_questions(path: Path) -> list[str]:
-    try:
-        rows = _question_rows(path)
-    except NoHeader:
-        rows = line_rows(path, "question")
-        if rows and all(re.search("[;\t]|,(?![0-9 ])", row.text("question")) for row in rows):
-            raise  # several columns, and no telling which to ask
-    return _not_empty([row.text("question") for row in rows], path, "questions")
 
 
 def write_problems(path: Path, examples: Sequence[Example]) -> None:
@@ -94,17 +100,12 @@ def write_problems(path: Path, examples: Sequence[Example]) -> None:
                 )
 
 
-def _question_rows(path: Path) -> list[Row]:
-    """The `question` column of a table; of any other file, each line that is not blank."""
-    if path.suffix.lower() in (*JSON_SUFFIXES, *TABLE_SUFFIXES):
-        return table_rows(path, ("question",), {})
-    return line_rows(path, "question")
-
-
-def _not_empty(items: list[T], path: Path, what: str) -> list[T]:
-    if not items:
+def _not_empty(rows: Iterable[Row], path: Path, what: str) -> Iterator[Row]:
+    row = None
+    for row in rows:
+        yield row
+    if row is None:
         raise UserError(f"{path} holds no {what}.")
-    return items
 
 
 def _problem_example(row: Row, known: Sequence[str]) -> Example:
@@ -123,4 +124,8 @@ def _problem_example(row: Row, known: Sequence[str]) -> Example:
     if truth != f"is {solution}":
         call = call_text(name, problem.operands)
         raise UserError(f"{row.place}: the solution is {solution}, but {call} {truth}.")
-    return Example(row.text("question"), problem)
+    question = row.text("question")
+    if instead := contradiction(question, problem):
+        call = call_text(name, problem.operands)
+        raise UserError(f"{row.place}: the columns state {call}, but the question {instead}.")
+    return Example(question, problem)
