@@ -48,9 +48,12 @@ def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int)
     reasoned = [(*d.request.prompt.ids, *prompter.ids(before_the_answer(d.text))) for d in drafts]
     answers = [prompter.answer(e.solution).ids[:-1] for e in examples if e.solution is not None]
     losses: list[float] = []
+    firsts_right: list[bool] = []
     for start in range(0, len(examples), LOSS_BATCH):
         rows = slice(start, start + LOSS_BATCH)
-        losses += to_host(host.prefill(reasoned[rows]).force(answers[rows]).judge({})[0]).tolist()
+        prefill, firsts = host.prefill(reasoned[rows]), [answer[:1] for answer in answers[rows]]
+        losses += to_host(prefill.force(answers[rows]).judge({})[0]).tolist()
+        firsts_right += to_host(prefill.force(firsts).judge({})[1]).tolist()
     return [
         Outcome(
             example,
@@ -59,8 +62,11 @@ def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int)
             reply=draft.text,
             cut_off=not draft.stopped,
             loss=loss,
+            first_token_right=first_right,
             tokens=len(draft.ids),
             seconds=watch["replies"] / len(examples),
         )
-        for example, draft, loss in zip(examples, drafts, losses, strict=True)
+        for example, draft, loss, first_right in zip(
+            examples, drafts, losses, firsts_right, strict=True
+        )
     ]

@@ -11,8 +11,8 @@ MODULUS = re.compile(r"\(\s*mod(?:ulo)?\s+\d+\s*\)|\\pmod\s*\{\d+\}")
 ANSWER_PATTERNS = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"\\boxed\{{\s*({NUMBER})\s*\}}",
-        rf"answer(?: is:?|:)[\s*$]*({NUMBER})(?![\d,.]*\s*[-+*/=]\s*\d)",
+        rf"\\boxed\{{(?:[^{{}}]*=)?\s*({NUMBER})[^{{}}\d]*\}}",
+        rf"answer(?: is:?|:)(?:[\s*$]|\\[(\[])*({NUMBER})(?![\d,.]*\s*[-+*/=]\s*\d)",
         rf"\*\*({NUMBER})\.?\*\*",
         rf"({NUMBER})",
     )
@@ -21,7 +21,7 @@ BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 # LaTeX's and typography's ways to write a number, and the plain way.
 SPELLINGS = {
     r"\N{MINUS SIGN}": "-",
-    r"(?<=\d)(?:\{,\}|\\,|,\\!)(?=\d{3})": ",",
+    r"(?<=\d)(?:\{,\}|\\[, ]|,\\!|[\u2009\u202f])(?=\d{3})": ",",
     r"\\(?:text|mathrm|mathbf|textbf)\{([^{}]*)\}": r"\1",
     r"\\?[$€£](?=[-\d])": "",
 }

@@ -28,6 +28,11 @@ from vsa_jax.tables.examples import Example
         (r"\boxed{\text{816}} after 3 steps", "816"),
         (r"\boxed{7{,}200}", "7200"),
         (r"6\,400", "6400"),
+        ("6\u2009400", "6400"),
+        (r"\boxed{-\$1,200.50} for 3", "-1200.50"),
+        (r"\boxed{x = 816 \text{ apples}} after 3 steps", "816"),
+        (r"\boxed{25\%} of 80", "25"),
+        (r"The answer is \(816\) after 3 steps", "816"),
         ("I cannot say.", None),
     ],
 )
