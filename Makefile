@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --constraint .venv/pins.txt --no-compile
 # Only the modules in use are compiled, on their first import, so that must be allowed.
+# The set-up imports those that every answer needs.
 unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
 NEWER := .venv/transformers5
@@ -29,6 +30,7 @@ setup: .venv/ready-$(ACCEL)
 	cp pins.txt .venv/pins.txt
 	$(TORCH_$*)
 	$(PIP) --editable '.[$(EXTRAS)]'
+	$(BIN)/python -c 'import vsa_jax.__main__, vsa_jax.lm, transformers.models.auto.tokenization_auto'
 	echo $* > .venv/accel
 	touch $@
 

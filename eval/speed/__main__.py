@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from rich import box
@@ -17,13 +18,14 @@ from vsa_jax.storage.run import PRETRAINED, Run
 
 ROWS = (
     "extract,encoder_fit,finetune_step,generate_batch,generate_one,hrr,block_overhead,"
-    "attach_overhead"
+    "attach_overhead,watch_overhead,llamacpp_one,llamacpp_worked,llamacpp_batch,llamacpp_answer"
 )
+NO_PEER = "The llamacpp rows need llama.cpp, built for this machine: pip install '.[llamacpp]'."
 
 
 @dataclass(frozen=True)
 class Options(ModelOptions):
-    """Time each part against a baseline in plain torch, after checking that the two agree."""
+    """Time each part against plain torch or llama.cpp, after checking that the two agree."""
 
     json: bool = False
     """Print one JSON object, by row."""
@@ -35,7 +37,7 @@ class Options(ModelOptions):
     train_size: int = RECIPES["paper"].sizes[0]
     """The training split that the prompts come from, and that `encoder_fit` fits."""
     adam_epochs: int = 20
-    """How far the baseline of `encoder_fit` trains before its RMSE is taken. The paper: 1000."""
+    """How far Adam trains in `encoder_fit`, before its RMSE is noted. The paper: 1000."""
 
 
 def speed(options: Options) -> None:
@@ -47,10 +49,16 @@ def speed(options: Options) -> None:
         raise UserError(f"--rows: {unknown[0]!r} is not one of {ROWS}.")
     if options.distributed:
         raise UserError("The speed benchmark runs in one process.")
-    from eval.speed import fitting, generation, training, vectors
+    peers = [name for name in names if name.startswith("llamacpp")]
+    if peers and not all(map(find_spec, ("llama_cpp", "gguf"))):
+        if options.rows != ROWS:
+            raise UserError(NO_PEER)
+        log(f"warning: {NO_PEER}")
+        names = [name for name in names if name not in peers]
+    from eval.speed import fitting, generation, peer, training, vectors
     from eval.speed.bench import Bench
     from eval.speed.timing import matmul_rate, time_race
-    from vsa_jax.runtime.jax_setup import share_gpu
+    from vsa_jax.runtime.jax_setup import share_gpu, start_jax
 
     share_gpu()
     races = {
@@ -62,9 +70,15 @@ def speed(options: Options) -> None:
         "hrr": vectors.hrr,
         "block_overhead": generation.block_overhead,
         "attach_overhead": generation.attach_overhead,
+        "watch_overhead": peer.watch_overhead,
+        "llamacpp_one": peer.llamacpp_one,
+        "llamacpp_worked": peer.llamacpp_worked,
+        "llamacpp_batch": peer.llamacpp_batch,
+        "llamacpp_answer": peer.llamacpp_answer,
     }
+    start_jax(options.device)
     bench, results = Bench(Run(options.run), options, options.train_size), {}
-    rate = matmul_rate(bench.llama.dtype)
+    rate = matmul_rate(bench.dtype)
     for name in names:
         log(f"Checking and timing {name}.")
         results[name] = time_race(races[name](bench), options.runs, rate)
@@ -78,8 +92,7 @@ def speed(options: Options) -> None:
 def _show(results: dict[str, dict[str, Any]], rate: float) -> None:
     headings = ("ours, s", "baseline, s", "ratio", "compile, s", "peak MiB", "baseline's", "share")
     caption = (
-        f"The share is of {rate / 1e9:,.0f} GFLOP/s. "
-        "The baseline of encoder_fit is a few epochs, scaled up to 1,000."
+        f"A ratio above 1 means that ours is faster. The share is of {rate / 1e9:,.0f} GFLOP/s."
     )
     table = Table("row", *headings, box=box.SIMPLE_HEAD, caption=caption, collapse_padding=True)
     for name, row in results.items():

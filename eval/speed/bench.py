@@ -1,21 +1,23 @@
 """The models and the prompts that the rows share, each loaded when first needed."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from typing import Any
 
-import jax
 import torch
 from transformers import PreTrainedModel
 
 from eval.speed.timing import Work
 from extract.states import load_extractor
 from train.adapters import require_flax
+from vsa_jax.block.core import Block
 from vsa_jax.generation.pipeline import Pipeline
-from vsa_jax.hosts.files import reopen_model
+from vsa_jax.hosts.files import ModelFiles, reopen_model
 from vsa_jax.hosts.flax.host import FlaxHost
 from vsa_jax.hosts.flax.model import Llama
-from vsa_jax.hosts.flax.weights import load_llama
+from vsa_jax.hosts.flax.weights import layer_shape, load_llama, projection_shapes
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.torch.model import choose_hardware, load_model
 from vsa_jax.recipes import RECIPES
@@ -30,14 +32,33 @@ BATCH = 32
 
 class Bench:
     def __init__(self, run: Run, options: ModelOptions, train_size: int) -> None:
-        self.run, self.pipeline = run, Pipeline.load(run, DEFAULT_VARIANT, None, options)
-        self.llama, self.block = require_flax(self.pipeline.host).llama, self.pipeline.block
-        self.files, self.train_size = reopen_model(run.settings.model, options.model), train_size
-        self.device, self.dtype = choose_hardware(options.device, options.dtype, 0)
+        self.run, self.options, self.train_size = run, options, train_size
+        self.files = reopen_model(run.settings.model, options.model)
+        dtype = "auto" if options.dtype == "int8" else options.dtype
+        self.device, self.dtype = choose_hardware(options.device, dtype, 0)
         self.extractor = cache(partial(load_extractor, self.files, self.device))
         """Our torch model, by dtype."""
         self.stock = cache(partial(load_model, self.files, self.device))
         """transformers' own, by dtype."""
+
+    @cached_property
+    def fastest(self) -> Pipeline:
+        """As `ask` would load it."""
+        return Pipeline.load(self.run, DEFAULT_VARIANT, None, self.options)
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """In floating point, as torch is."""
+        floats: Any = self.dtype
+        return Pipeline.load(self.run, DEFAULT_VARIANT, None, replace(self.options, dtype=floats))
+
+    @property
+    def llama(self) -> Llama:
+        return require_flax(self.pipeline.host).llama
+
+    @property
+    def block(self) -> Block:
+        return self.pipeline.block
 
     @cached_property
     def exact(self) -> Pipeline:
@@ -73,13 +94,10 @@ class Bench:
         return {"input_ids": ids.clamp(min=0), "attention_mask": (ids >= 0).long()}
 
 
-def with_positions(inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    return inputs | {"position_ids": (inputs["attention_mask"].cumsum(1) - 1).clamp(min=0)}
-
-
-def flops(llama: Llama, tokens: int, layers: int, logits: int = 0) -> float:
-    per_layer = sum(weight.size for weight in jax.tree.leaves(llama.blocks[0]))
-    return 2.0 * (tokens * layers * per_layer + logits * llama.embeddings.size)
+def flops(files: ModelFiles, tokens: int, layers: int, logits: int = 0) -> float:
+    per_layer = sum(map(math.prod, projection_shapes(layer_shape(files.fields)).values()))
+    head = files.config.vocab_size * files.config.hidden_size
+    return 2.0 * (tokens * layers * per_layer + logits * head)
 
 
 def distinct_tokens(prompts: Sequence[Tokens]) -> int:

@@ -1,4 +1,4 @@
-"""The row for fitting one layer's encoder: ridge against the paper's Adam."""
+"""The row for fitting one layer's encoder: ridge on both sides, with Adam's error beside it."""
 
 from functools import partial
 from typing import Any
@@ -9,18 +9,22 @@ import torch
 from jaxtyping import Float
 
 from eval.speed.bench import BATCH, Bench
-from eval.speed.timing import Race
+from eval.speed.timing import Race, require_agreement
 from extract.parts import SLOTS_PER_ROW
 from extract.states import PACK_MULTIPLE, layer_states
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
 from vsa_jax.block.writer import Affine
-from vsa_jax.recipes.paper import Paper
-from vsa_jax.recipes.paper.regression import ADAM_BATCH, ADAM_LEARNING_RATE, fit_ridge, rmse
+from vsa_jax.recipes.paper.regression import (
+    ADAM_BATCH,
+    ADAM_LEARNING_RATE,
+    PENALTIES,
+    fit_ridge,
+    rmse,
+)
 from vsa_jax.runtime.console import log, track
 from vsa_jax.text.packing import Tokens, pack, plan_batches
 
-TIMED_EPOCHS = 2
 SPLITS = ("train", "validation")
 
 
@@ -63,6 +67,24 @@ class AdamFit:
         return float((self.map(self.inputs[1]) - self.targets[1]).square().mean().sqrt())
 
 
+def torch_ridge(
+    states: list[torch.Tensor], vectors: list[torch.Tensor], atoms: torch.Tensor
+) -> Float[torch.Tensor, "row dim"]:
+    """Our algorithm, with the same choice of penalty. Gives its outputs on validation."""
+    basis = torch.linalg.qr(atoms)[0]
+    (inputs, held_out), (targets, wanted) = (
+        [part.double() for part in parts] for parts in (states, [v @ basis for v in vectors])
+    )
+    mean, deviation, offset = inputs.mean(0), inputs.std(0) + 1e-12, targets.mean(0)
+    inputs, held_out = (inputs - mean) / deviation, (held_out - mean) / deviation
+    variances, axes = torch.linalg.eigh(inputs.T @ inputs / len(inputs))
+    cross, held_out = axes.T @ (inputs.T @ targets / len(inputs)), held_out @ axes
+    fits = (held_out @ (cross / (variances + penalty)[:, None]) + offset for penalty in PENALTIES)
+    return (
+        min(fits, key=lambda outputs: float((outputs - wanted).square().mean())).float() @ basis.T
+    )
+
+
 def encoder_fit(bench: Bench, adam_epochs: int) -> Race:
     # An early layer costs least to extract, and the fit's time does not depend on which.
     layer, codebook = max(1, bench.llama.depth // 8), Codebook.create()
@@ -82,10 +104,14 @@ def encoder_fit(bench: Bench, adam_epochs: int) -> Race:
         return Affine(multiply(fit.kernel, basis.T), multiply(fit.bias, basis.T))
 
     torch.manual_seed(0)
-    fits = {dtype: AdamFit(states, vectors, bench.device, dtype) for dtype in bench.torch_dtypes}
+    adam = AdamFit(states, vectors, bench.device, bench.dtype)
+    on_device = partial(torch.tensor, device=bench.device)
+    atom_vectors = on_device(np.asarray(codebook.atoms().flat()))
+    baseline = partial(torch_ridge, [*map(on_device, states)], adam.targets, atom_vectors)
+    require_agreement("fit", ours()(jnp.asarray(states[1])), baseline().cpu())
 
     def notes(dtype: str) -> dict[str, Any]:
-        adam, own = fits[dtype], float(rmse(ours(), (jnp.asarray(states[1]), vectors[1])))
+        own = float(rmse(ours(), (jnp.asarray(states[1]), vectors[1])))
         for _ in track(range(adam.epochs, adam_epochs), "Adam epochs", adam_epochs - adam.epochs):
             adam.train(1)
         if own > (theirs := adam.validation_rmse()):
@@ -94,11 +120,9 @@ def encoder_fit(bench: Bench, adam_epochs: int) -> Race:
 
     (rows, width), atoms = states[0].shape, codebook.atoms().flat().shape[1]
     return Race(
-        f"{rows:,} states of layer {layer}; the baseline is {TIMED_EPOCHS} epochs, "
-        f"scaled up to {Paper.epochs:,}",
+        f"{rows:,} states of layer {layer}",
         ours,
-        {dtype: partial(fit.train, TIMED_EPOCHS) for dtype, fit in fits.items()},
+        {"float64": baseline},
         2.0 * rows * (width * (width + atoms) + codebook.dimension * atoms),
-        baseline_scale=Paper.epochs / TIMED_EPOCHS,
         notes=notes,
     )

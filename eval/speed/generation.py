@@ -9,6 +9,7 @@ import torch
 from transformers import PreTrainedModel
 
 from eval.speed.bench import BATCH, Bench, distinct_tokens, flops
+from eval.speed.prefixes import extended, shared_past
 from eval.speed.timing import Race, Work
 from vsa_jax import Block
 from vsa_jax.block.states import Edit
@@ -45,6 +46,12 @@ class Questions:
     @torch.inference_mode()
     def baseline(self, model: PreTrainedModel) -> list[list[int]]:
         inputs: dict[str, Any] = self.bench.padded(self.ids)
+        if len(self.ids) > 1:
+            past, rests = shared_past(model, self.ids)
+            new = extended(past, rests)
+            # `generate` wants ids for the cached tokens too, and reads none of them.
+            ids = torch.nn.functional.pad(new["input_ids"], (past.cache.get_seq_length(), 0))
+            inputs = {"input_ids": ids, "attention_mask": past.mask, "past_key_values": past.cache}
         written = model.generate(
             **inputs, max_new_tokens=self.tokens, do_sample=False, eos_token_id=None, pad_token_id=0
         )
@@ -57,7 +64,7 @@ class Questions:
             f"{description}, {self.tokens} tokens",
             partial(self.ours, bench.pipeline, True),
             baselines,
-            flops(llama, distinct_tokens(self.ids) + written, llama.depth, written),
+            flops(bench.files, distinct_tokens(self.ids) + written, llama.depth, written),
             close=close,
         )
 

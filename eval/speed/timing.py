@@ -1,6 +1,5 @@
 """Times two ways of doing the same work, in turn."""
 
-import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ import torch
 
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.flax.products import project
-from vsa_jax.runtime.hardware import release_freed_memory
+from vsa_jax.runtime.hardware import release_freed_memory, resident_mib
 
 Work = Callable[[], object]
 # Relative, between two float32 results.
@@ -33,10 +32,11 @@ class Race:
     """By dtype. The fastest is timed."""
     flops: float
     """In the matrix products that ours needs, without its fillers."""
-    baseline_scale: float = 1
     close: bool = False
     """The sides differ by less than a machine's speed drifts, so the median pair is reported."""
     notes: Callable[[str], dict[str, Any]] = lambda dtype: {}
+    warm_ups: int = 1
+    """Runs of each side before any is timed."""
 
 
 def require_agreement(what: str, ours: Any, baseline: Any) -> None:
@@ -54,19 +54,13 @@ def _seconds(work: Work) -> float:
     return time.perf_counter() - started
 
 
-def _resident_mib(field: str) -> float:
-    status = Path("/proc/self/status")
-    match = status.exists() and re.search(rf"{field}:\s*(\d+)", status.read_text())
-    return int(match[1]) / 1024 if match else 0.0
-
-
 def _first_run(work: Work) -> tuple[float, float]:
     """Its seconds, and the host memory that it takes above what is loaded. Linux alone tells."""
     release_freed_memory()
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _resident_mib("VmRSS")
-    return _seconds(work), _resident_mib("VmHWM") - before
+    before = resident_mib("VmRSS")
+    return _seconds(work), resident_mib("VmHWM") - before
 
 
 def matmul_rate(dtype: str) -> float:
@@ -77,19 +71,30 @@ def matmul_rate(dtype: str) -> float:
     return 2 * size**3 / min(_seconds(lambda: multiply(matrix, matrix)) for _ in range(10))
 
 
+def memory_bandwidth() -> float:
+    """Bytes a second, as all the cores read an array that no cache holds."""
+    array = torch.ones(2**27)
+    return array.nbytes / min(_seconds(array.sum) for _ in range(5))
+
+
 def time_race(race: Race, runs: int, rate: float) -> dict[str, Any]:
     first, peak = _first_run(race.ours)
     firsts = {dtype: _first_run(work) for dtype, work in race.baselines.items()}
+    for _ in range(race.warm_ups - 1):
+        for work in (race.ours, *race.baselines.values()):
+            work()
     # A first run also warms up, so only a clear loser is dropped on it.
     quickest = min(seconds for seconds, _ in firsts.values())
     close = [dtype for dtype, (seconds, _) in firsts.items() if seconds < 1.5 * quickest + 2]
     dtype = min(close, key=lambda d: _seconds(race.baselines[d])) if len(close) > 1 else close[0]
     pairs = [
-        (_seconds(race.ours), _seconds(race.baselines[dtype]) * race.baseline_scale)
+        (_seconds(race.ours), _seconds(race.baselines[dtype]))
         for _ in range(runs * (RUNS_IF_CLOSE if race.close else 1))
     ]
     ratios = [theirs / own for own, theirs in pairs]
-    typical = [pairs[ratios.index(median_low(ratios))]] if race.close else pairs
+    typical = (
+        [pairs[ratios.index(median_low(ratios))]] if race.close or race.warm_ups > 1 else pairs
+    )
     ours, baseline = map(median, zip(*typical, strict=True))
     return {
         "ours": ours,

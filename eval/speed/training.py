@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
-from eval.speed.bench import BATCH, Bench, distinct_tokens, flops, with_positions
+from eval.speed.bench import BATCH, Bench, distinct_tokens, flops
+from eval.speed.prefixes import extended, shared_past
 from eval.speed.timing import Race, require_agreement
 from extract.parts import SLOTS_PER_ROW
 from extract.states import PACK_MULTIPLE, layer_states
@@ -39,8 +40,8 @@ def extract(bench: Bench) -> Race:
 
     @torch.inference_mode()
     def baseline(model: PreTrainedModel, batch: Sequence[Tokens]) -> np.ndarray:
-        inputs = with_positions(bench.padded(batch))
-        states = model.model(**inputs, output_hidden_states=True, use_cache=False).hidden_states
+        inputs = extended(*shared_past(model, batch))
+        states = model.model(**inputs, output_hidden_states=True).hidden_states
         return torch.stack([layer[:, -1] for layer in states[:-1]]).float().cpu().numpy()
 
     sample = batches[0][::8]
@@ -50,7 +51,7 @@ def extract(bench: Bench) -> Race:
         f"{sum(map(len, batches))} few-shot prompts, all layers",
         lambda: [ours(bench.dtype, batch) for batch in batches],
         bench.with_stock(lambda model: [baseline(model, batch) for batch in batches]),
-        flops(llama, sum(map(distinct_tokens, batches)), llama.depth - 1),
+        flops(bench.files, sum(map(distinct_tokens, batches)), llama.depth - 1),
     )
 
 
@@ -75,8 +76,11 @@ class HookedDecoder:
     def loss(
         self, model: PreTrainedModel, prompts: Sequence[Tokens], answers: Sequence[Answer]
     ) -> torch.Tensor:
-        bench, longest = self.bench, max(len(answer.ids) for answer in answers)
-        inputs = bench.padded([p + a.ids[:-1] for p, a in zip(prompts, answers, strict=True)])
+        bench = self.bench
+        past, rests = shared_past(model, [prompt[:-1] for prompt in prompts])
+        with torch.no_grad():
+            model.model(**extended(past, rests))
+        replies = [p[-1:] + a.ids[:-1] for p, a in zip(prompts, answers, strict=True)]
         targets = bench.padded([answer.ids for answer in answers])
         due = targets["attention_mask"].bool()
         codes = piece_codes([piece for answer in answers for piece in answer.pieces])
@@ -86,13 +90,11 @@ class HookedDecoder:
         def mix(module: torch.nn.Module, arguments: tuple[torch.Tensor]) -> torch.Tensor:
             states = arguments[0].clone()
             decoded = self.scale * (solutions @ self.kernel + self.bias)
-            states[:, -longest:][due] = (0.5 * (decoded + states[:, -longest:][due])).to(
-                states.dtype
-            )
+            states[due] = (0.5 * (decoded + states[due])).to(states.dtype)
             return states
 
         with model.model.layers[self.layer].register_forward_pre_hook(mix):
-            logits = model(**with_positions(inputs), use_cache=False, logits_to_keep=longest).logits
+            logits = model(**extended(past, replies)).logits
         total = torch.nn.functional.cross_entropy(
             logits[due].float(), targets["input_ids"][due], reduction="sum"
         )
@@ -144,6 +146,6 @@ def finetune_step(bench: Bench) -> Race:
         f"{STEPS} steps of {schedule.batch_size} few-shot prompts",
         lambda: [ours(*batch) for batch in batches],
         bench.with_stock(lambda model: [hooked.step(model, *batch) for batch in batches]),
-        flops(llama, prompt_tokens, llama.depth)
-        + flops(llama, answer_tokens, 2 * llama.depth - hooked.layer, 2 * answer_tokens),
+        flops(bench.files, prompt_tokens, llama.depth)
+        + flops(bench.files, answer_tokens, 2 * llama.depth - hooked.layer, 2 * answer_tokens),
     )

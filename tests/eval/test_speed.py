@@ -1,12 +1,13 @@
 """That the speed benchmark compares like with like. No time is asserted."""
 
 import json
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 from eval.speed import __main__ as speed
-from eval.speed import footprint, scaling, vectors
+from eval.speed import footprint, peer, scaling, vectors
 from eval.speed.timing import require_agreement
 from tests.commands import python
 from vsa_jax.algebra import Codebook
@@ -21,12 +22,21 @@ pytestmark = pytest.mark.port
 
 def test_every_row_agrees_with_its_baseline_and_is_reported(paper_run, capsys, monkeypatch):
     monkeypatch.setattr(vectors, "PROBLEMS", 200)
+    for name in ("TOKENS", "ONE_TOKENS", "BATCH_TOKENS", "WATCHED_TOKENS"):
+        monkeypatch.setattr(peer, name, 4)
     flags = {"json": True, "runs": 1, "train_size": 600, "adam_epochs": 1, "dtype": "float32"}
     speed.speed(speed.Options(run=str(paper_run), **flags))
     rows = json.loads(capsys.readouterr().out)
-    assert list(rows) == speed.ROWS.split(",")
+    has_peer = find_spec("llama_cpp") is not None
+    assert list(rows) == [n for n in speed.ROWS.split(",") if has_peer or "llamacpp" not in n]
     assert all(row["ratio"] == row["baseline"] / row["ours"] for row in rows.values())
     assert rows["encoder_fit"]["rmse"] < rows["encoder_fit"]["baseline_rmse"]
+
+
+def test_a_row_that_needs_llamacpp_says_so_without_it(monkeypatch):
+    monkeypatch.setattr(speed, "find_spec", lambda name: None)
+    with pytest.raises(UserError, match=r"\[llamacpp\]"):
+        speed.speed(speed.Options(rows="llamacpp_one"))
 
 
 @pytest.mark.parametrize("ours", [[1.0, 2.1], [1.0, np.nan]])

@@ -1,6 +1,7 @@
 """Runs a command: parses its flags, and turns bad input into a message."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -15,6 +16,8 @@ from vsa_jax.runtime.hardware import keep_freed_memory
 
 T = TypeVar("T")
 
+# At Python's own 700, collecting takes a fifth of the time that importing and tracing do.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 OUT_OF_MEMORY_SIGNS = ("RESOURCE_EXHAUSTED", "out of memory", "can't allocate memory")
 
 
@@ -28,6 +31,7 @@ def run_command(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a reply may not fit the locale
     keep_freed_memory()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         command(
             tyro.cli(options, args=arguments, prog=name, config=(tyro.conf.FlagCreatePairsOff,))

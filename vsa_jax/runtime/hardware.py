@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -49,6 +50,13 @@ def release_freed_memory() -> None:
     """Hand back what `keep_freed_memory` has kept, which piles up as sizes change."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def resident_mib(field: str) -> float:
+    """This process's memory: `VmRSS` now, or `VmHWM` at its peak. Linux alone tells."""
+    status = Path("/proc/self/status")
+    match = status.exists() and re.search(rf"{field}:\s*(\d+)", status.read_text())
+    return int(match[1]) / 1024 if match else 0.0
 
 
 def warn_if_gpu_is_idle(library: str) -> None:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import PyTree
@@ -133,7 +132,7 @@ def _require_chosen_layer(path: Path, record: dict[str, Any]) -> None:
 def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
     """The arrays, as float32 on the default device, and the record."""
     arrays, record = read_checkpoint(path)
-    return jax.tree.map(lambda array: jnp.asarray(np.float32(array)), arrays), record
+    return jax.tree.map(lambda array: jax.device_put(np.asarray(array, np.float32)), arrays), record
 
 
 def load_part(run: Run, path: Path) -> tuple[PyTree, dict[str, Any]]:

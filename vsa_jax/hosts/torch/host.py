@@ -92,10 +92,10 @@ class TorchReplies:
     def step(
         self, feeds: Mapping[int, Feed], edit: Edit
     ) -> dict[int, Float[np.ndarray, "_ vocabulary"]]:
-        logits = {}
+        logits: dict[int, Float[np.ndarray, "_ vocabulary"]] = {}
         for past, rows in self.groups:
-            places = {"rows": np.array(rows), "steps": np.array([[feeds[r].step] for r in rows])}
-            hooks = {layer: partial(apply_edit, edit, layer, **places) for layer in edit}
+            ids, steps = np.array(rows), np.array([[feeds[row].step] for row in rows])
+            hooks = {n: partial(apply_edit, edit, n, rows=ids, steps=steps) for n in edit}
             with hooked(past.model, hooks):
                 outputs = past.model(**past.extend(np.array([feeds[row].tokens for row in rows])))
             logits |= dict(zip(rows, to_numpy(outputs.logits), strict=True))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
@@ -137,7 +138,11 @@ class ExpressionReader:
         rules: Mapping[str, Rule],
     ) -> "ExpressionReader":
         symbols = tuple(record["symbols"])
-        code = SequenceCode(arrays["turns"].astype(int), record["positions"], 1 + len(symbols))
+        code = SequenceCode(
+            jax.device_put(np.asarray(arrays["turns"], np.int32)),
+            record["positions"],
+            1 + len(symbols),
+        )
         statistics = Statistics(**arrays["statistics"])
         shape = record["frames"], record.get("echoes", False)
         encoder = ExpressionEncoder(code, statistics, arrays["members"], *shape)

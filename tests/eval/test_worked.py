@@ -1,0 +1,96 @@
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eval import benchmark
+from eval.worked.calculator import CalculatorDraft
+from eval.worked.figures import comparisons, method_figures
+from eval.worked.replies import Worked
+from eval.worked.sums import due_after, stated_sums
+from tests.conftest import FIXTURES, OPEN, ROOT
+from vsa_jax import UserError
+from vsa_jax.generation.loop import Request
+from vsa_jax.tables.examples import Example
+from vsa_jax.text.prompts import Prompt
+
+DUE = {
+    "84 mugs * $27.01 per mug = $": "2268.84",
+    "Tip = $111.94 * 0.22\nTip = $": "24.6268",
+    "Speed = 120 km / 1.5 hours\n= ": "80",
+    "- 15% of $1,200, which is $": "180",
+    r"\[ \frac{9}{4} \times 2 = ": "4.5",
+    "$312 (clay) + $148.50 (firing) = $": "460.5",
+    "1. 17.8 GB * $35/GB ≈ ": "623",
+    "2 + 3 * 4 = 2 + 12 = ": "14",
+    "80 + 15% = ": "92",
+    **dict.fromkeys(["A = 3 * 4\nB = ", "x + 3 * 4 = ", "1 hour = ", "5 / 0 = ", "9^9^9 = "]),
+}
+
+
+@pytest.mark.parametrize("text", DUE)
+def test_the_result_that_is_due(text):
+    due = due_after(text)
+    assert (due and due.value) == (DUE[text] and Fraction(DUE[text]))
+
+
+@given(st.integers(1, 10**9), st.integers(1, 10**9), st.sampled_from("+-*"), st.integers(0, 1))
+def test_the_judge_agrees_with_python(x, y, sign, error):
+    reply = f"So {x:,} {sign} {y} = {eval(f'{x}{sign}{y}') + error} in all."
+    assert [own.is_right for own in stated_sums(reply)] == [not error]
+
+
+def test_rounding_a_step_and_a_cut_number_are_no_mistakes():
+    assert all(
+        own.is_right for own in stated_sums("10 / 3 = 3.33. 2 * 3 + 1 = 6 + 1 = 7. 9 * 9 = 8")
+    )
+
+
+def test_the_judge_shares_no_code_with_the_block():
+    assert "vsa_jax" not in (ROOT / "eval/worked/sums.py").read_text()
+
+
+def test_the_calculator_forces_a_result_and_ends_it(files):
+    prompter = files.prompter
+    draft = CalculatorDraft(Request(Prompt((0,), ()), 99, ()), prompter)
+    nine, word = prompter.ids("9")[0], prompter.ids(" the")[0]
+    for token in [*prompter.ids("7 / 4 = "), nine, nine, nine, nine]:
+        logits = np.zeros(len(prompter.tokenizer))
+        logits[[word, token]] = 1, 2
+        draft.advance(logits)
+    assert (draft.text, draft.spans) == ("7 / 4 = 1.75 the", [(8, 12)])
+
+
+def test_the_figures():
+    examples = [Example("", accepted=12)] * 2
+    wrong = Worked("3 * 4 = 13 so 13.", False, [], [], False)
+    right = Worked("3 * 4 = 12 so 12.", False, [(8, 10)], [], False)
+    figures = method_figures([wrong, right], examples)
+    assert [figures[name] for name in ("score", "wrong_sums", "wrong_fires", "copied")] == [
+        50,
+        50,
+        0,
+        100,
+    ]
+    found = comparisons(
+        {"standard": [wrong] * 2, "ns": [wrong, right], "calculator": [right] * 2}, examples
+    )
+    assert [own["value"] for own in found.values()] == [50, 50, 50]
+
+
+def test_the_benchmark_takes_a_file_in_gsm8ks_format(tmp_path, capsys):
+    rows = [
+        {"question": f"Ann has {n} pens. How many?", "answer": f"So.\n#### {n}"} for n in (3, 4)
+    ]
+    (tmp_path / "problems.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    flags = {"run": str(FIXTURES / "format_2"), "out": tmp_path / "out.json", **OPEN}
+    flags |= {"data": str(tmp_path / "problems.jsonl"), "max_new_tokens": 3}
+    benchmark.benchmark(benchmark.Options(methods="standard,ns,calculator", **flags))
+    replies = map(json.loads, (tmp_path / "out.replies.jsonl").read_text().splitlines())
+    assert [reply["solution"] for reply in replies] == [3, 4] * 3
+    assert "right answers" in capsys.readouterr().out
+    with pytest.raises(UserError, match="oracle is not for word problems"):
+        benchmark.benchmark(benchmark.Options(methods="oracle,calculator", **flags))
