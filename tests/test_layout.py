@@ -9,7 +9,8 @@ from tests.conftest import ROOT
 # Each imports only those before it.
 ORDER = [
     *("errors", "runtime", "text", "symbolic", "algebra", "tables", "storage", "block"),
-    *("recipes", "hosts", "generation", "problems", "attachable", "lm", "cli", "__main__"),
+    *("recipes", "hosts", "generation", "problems", "attachable", "research", "lm"),
+    *("server", "cli", "__main__"),
 ]
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from vsa_jax.errors import UserError
     from vsa_jax.lm import NeurosymbolicLM, Reply
     from vsa_jax.symbolic.own_rules import rule
+    from vsa_jax.symbolic.rules import Problem
 
-__all__ = ["Block", "NeurosymbolicLM", "Reply", "Trace", "UserError", "rule"]
+__all__ = ["Block", "NeurosymbolicLM", "Problem", "Reply", "Trace", "UserError", "rule"]
 
 _MODULES = {
     "Block": "attachable",
     "NeurosymbolicLM": "lm",
+    "Problem": "symbolic.rules",
     "Reply": "lm",
     "Trace": "block.trace",
     "UserError": "errors",

@@ -1,11 +1,12 @@
 """The public face: a language model that computes the answers it can."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, overload
 
+from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.trace import Trace
 from vsa_jax.errors import UserError
 from vsa_jax.generation.engine import Engine, Job
@@ -15,9 +16,12 @@ from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.recipes import open_trained
+from vsa_jax.recipes.vectors import Encoding
+from vsa_jax.research import HiddenStates, Value, encoding, hidden_states, log_likelihood, patch
 from vsa_jax.runtime.hardware import Device, RunningDtype
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 from vsa_jax.text.messages import Context, conversation
+from vsa_jax.text.prompts import Prompt
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -52,7 +56,7 @@ class NeurosymbolicLM:
         mesh: str | None = None,
         backend: str = "auto",
     ) -> "NeurosymbolicLM":
-        """Open a run folder, or a packaged block. The model is downloaded on first use.
+        """Open a run folder, a packaged block or a Hub id. The model is downloaded on first use.
 
         `model` says where the run's model is, if it has moved. `trust_rules` lets a folder from
         elsewhere run its Python rules. `mesh`, as in "2x4", splits batches and weights. `backend`
@@ -142,8 +146,58 @@ class NeurosymbolicLM:
 
     def read(self, prompt: str | Messages) -> Trace:
         """What the block would do with a question, without generating a reply."""
-        views = self._pipeline.inspect([self._pipeline.prompter.prompt(conversation(prompt))])
-        return self._pipeline.block.observe(views)[0]
+        return self._pipeline.block.observe(self._pipeline.inspect([self._prompt(prompt)]))[0]
+
+    @property
+    def codebook(self) -> Codebook:
+        """The block's rules, and the symbols that it writes answers in."""
+        return self._pipeline.block.reader.codebook
+
+    @property
+    def read_layer(self) -> int:
+        return self._pipeline.block.reader.layer
+
+    def hidden_states(
+        self, prompt: str | Messages, layers: Iterable[int] | None = None
+    ) -> HiddenStates:
+        """The base model's states at each token of the prompt, by layer. By default, all."""
+        return hidden_states(self._pipeline, self._prompt(prompt), layers)
+
+    def encode(self, prompt: str | Messages) -> Encoding:
+        """The vector that the block reads from the last turn, and its parts by unbinding."""
+        return encoding(self._pipeline, self._prompt(prompt))
+
+    def patch(
+        self,
+        prompt: str | Messages,
+        value: Value,
+        *,
+        max_new_tokens: int = 256,
+        **sampling: Unpack[Sampling],
+    ) -> Reply:
+        """Have the block write this value where the prompt ends, whatever it would have read.
+
+        To write in mid-reply, end the messages with the assistant's reply so far.
+        """
+        request = self._request(conversation(prompt), max_new_tokens, **sampling)
+        return patch(self._pipeline, request, value)
+
+    def log_likelihood(
+        self,
+        prompt: str | Messages,
+        answer: Value,
+        *,
+        intervene: bool = True,
+        in_reply: bool = True,
+        end: bool = True,
+    ) -> float:
+        """The natural log of the chance of this reply, and with `end`, of the turn ending there."""
+        return log_likelihood(
+            self._pipeline, self._prompt(prompt), answer, end, intervene, in_reply
+        )
+
+    def _prompt(self, prompt: str | Messages) -> Prompt:
+        return self._pipeline.prompter.prompt(conversation(prompt))
 
     def _request(
         self, messages: Context, max_new_tokens: Any, stop: Any = None, **sampler: Any

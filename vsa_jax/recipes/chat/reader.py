@@ -98,14 +98,13 @@ class TurnEncoder(struct.PyTreeNode):
     members: dict[str, PyTree]
 
     @jax.jit
-    def query(
+    def encode(
         self,
         codebook: Codebook,
         states: Float[Array, "row token width"],
         lengths: Int[Array, " row"],
         unary: Bool[Array, " rule"],
-    ) -> Slots:
-        """Encode each turn as a vector, and read its slots back."""
+    ) -> Float[Array, "row dim"]:
         members = list(self.members.values())
         group = len(members[0]["params"][STORED_NAMES["digits"]]["bias"]) // (BLANK + 1)
         inputs = Statistics(self.mean, self.deviation).standardise(states)
@@ -113,8 +112,12 @@ class TurnEncoder(struct.PyTreeNode):
         tag = jax.jit(Member(len(codebook.rules), group, training=False).apply)
         each: list[Any] = [tag(member, inputs, lengths) for member in members]
         tags = Tags(*map(jnp.stack, zip(*each, strict=True)))
-        vectors = codebook.bundle(gather_slots(tags, lengths, codebook.places, unary))
-        return codebook.query_without_crosstalk(vectors)
+        return codebook.bundle(gather_slots(tags, lengths, codebook.places, unary))
+
+    @jax.jit
+    def query(self, codebook: Codebook, *turns: Array | np.ndarray) -> Slots:
+        """Encode each turn as a vector, and read its slots back."""
+        return codebook.query_without_crosstalk(self.encode(codebook, *turns))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,89 @@
+"""Looks inside a model and its block, and writes into it. `NeurosymbolicLM` is its face."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral
+
+import numpy as np
+from jaxtyping import Float
+
+from vsa_jax.block.answer_code import can_spell
+from vsa_jax.block.trace import Trace
+from vsa_jax.errors import UserError
+from vsa_jax.generation.loop import Request
+from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.generation.reply import Reply
+from vsa_jax.generation.scoring import score
+from vsa_jax.hosts.host import require_room
+from vsa_jax.recipes.vectors import Encoding, encoding_of
+from vsa_jax.symbolic.writing import write
+from vsa_jax.text.prompts import Prompt
+
+Value = int | float | str | Fraction | Decimal
+NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class HiddenStates:
+    tokens: list[str]
+    layers: dict[int, Float[np.ndarray, "token width"]] = field(repr=False)
+    """Layer n is the input of zero-based block n. The last is the output, before the final norm."""
+
+
+def hidden_states(pipeline: Pipeline, prompt: Prompt, layers: Iterable[int] | None) -> HiddenStates:
+    depth = pipeline.host.depth
+    wanted = list(range(depth + 1) if layers is None else layers)
+    if not (wanted and all(isinstance(n, Integral) and 0 <= n <= depth for n in wanted)):
+        raise UserError(f"layers must be one or more whole numbers from 0 to {depth}: {wanted}.")
+    prefill = pipeline.host.prefill([prompt.ids], {int(layer) for layer in wanted})
+    states = {int(layer): np.array(prefill.states(layer, 0), np.float32) for layer in wanted}
+    return HiddenStates([pipeline.prompter.tokenizer.decode([n]) for n in prompt.ids], states)
+
+
+def encoding(pipeline: Pipeline, prompt: Prompt) -> Encoding:
+    if prompt.turns[-1].role != "user":
+        raise UserError("The block reads a vector from the user's turn, which must come last.")
+    require_room(pipeline.host.max_positions, len(prompt.ids))
+    (view,) = pipeline.inspect([prompt])
+    assert view
+    return encoding_of(pipeline.block.reader, view)
+
+
+def patch(pipeline: Pipeline, request: Request, value: Value) -> Reply:
+    text = as_text(value)
+    if not NUMBER.fullmatch(text):
+        raise UserError(f"The block writes plain numbers, such as -12 or 3.5, and not {value!r}.")
+    if not all(can_spell(pipeline.block.reader.codebook, piece) for piece in text):
+        raise UserError(f"This block writes whole numbers only, and {text} is not one.")
+    exact = Fraction(text)
+    solution = int(exact) if exact.denominator == 1 else exact
+    trace = Trace(True, "patched", solution=solution, expression="patch", written=text)
+    (draft,) = pipeline.reply(pipeline.prefill([request.prompt]), [request], pipeline.edit([text]))
+    return Reply(draft.text, trace, not draft.stopped)
+
+
+def log_likelihood(
+    pipeline: Pipeline, prompt: Prompt, answer: Value, end: bool, intervene: bool, in_reply: bool
+) -> float:
+    prompter, text = pipeline.prompter, as_text(answer)
+    if NUMBER.fullmatch(text):
+        ids = list(prompter.answer(text).ids[:-1])
+    else:
+        encoded = prompter.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
+        ids = list(encoded["input_ids"])
+    ids += [prompter.end_id] if end else []
+    return score(pipeline, [prompt], [ids], intervene, in_reply)[0].log_likelihood if ids else 0.0
+
+
+def as_text(value: Value) -> str:
+    """A fraction is written as the block would write it."""
+    if isinstance(value, Fraction):
+        return write(value)
+    if isinstance(value, float | Decimal):
+        return f"{Decimal(str(value)):f}"
+    if isinstance(value, bool) or not isinstance(value, str | Integral):
+        raise UserError(f"Expected a number or a string, not {value!r}.")
+    return str(value)
