@@ -28,6 +28,7 @@ from vsa_jax.storage.files import (
     write_json_lines,
     write_record,
 )
+from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import DEFAULT_RUN, Run
 from vsa_jax.tables.examples import Example
 
@@ -72,7 +73,7 @@ class Options(ModelOptions):
 def benchmark(options: Options) -> None:
     positive = ("limit", "batch_size", "max_new_tokens", "cot_limit", "cot_tokens")
     require_positive(**{name: getattr(options, name) for name in positive})
-    run, methods = Run(options.run), parse_methods(options.methods)
+    run, methods = open_run(options.run), parse_methods(options.methods)
     out = options.out or run.results_folder / "results.json"
     run.load_rules(options.trust_rules)
     start_jax(options.device, options.distributed)

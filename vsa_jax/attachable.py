@@ -32,7 +32,7 @@ class Block:
         threshold: float | None = None,
         trust_rules: bool = False,
     ) -> "Block":
-        """Open a run folder, an export or a packaged block."""
+        """Open a run folder, an export, a packaged block or a Hub id."""
         folder = open_trained(run, variant)
         share_gpu()
         start_jax()

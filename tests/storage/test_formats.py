@@ -94,7 +94,7 @@ def test_an_export_is_safetensors_and_json_and_answers_as_its_run(version, tmp_p
     source = FIXTURES / f"format_{version}"
     export.export(export.Options(tmp_path, str(source)))
     suffixes = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
-    assert suffixes - {".py"} == {".json", ".safetensors"}
+    assert suffixes - {".py"} == {".json", ".safetensors", ".md"}
     run, exported = (
         NeurosymbolicLM.load(folder, **OPEN).generate("7 mod 3", max_new_tokens=3)
         for folder in (source, tmp_path)

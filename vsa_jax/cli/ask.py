@@ -18,6 +18,7 @@ from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import choose_backend
 from vsa_jax.recipes import recipe_of
 from vsa_jax.runtime.console import log
+from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
 from vsa_jax.symbolic.rules import call_text
 from vsa_jax.tables.problems import read_questions
@@ -35,7 +36,7 @@ class Options(ModelOptions):
     file: Path | None = None
     """A text file with one question a line, or a table with a `question` column."""
     run: str = PRETRAINED
-    """A run folder, or a packaged block: `pretrained` or `pretrained-chat`."""
+    """A run folder, a Hub id, or a packaged block: `pretrained` or `pretrained-chat`."""
     name: str = DEFAULT_VARIANT
     """The run's decoder variant."""
     system: str | None = None
@@ -182,7 +183,7 @@ def _typed_lines() -> Iterator[str]:
                 yield line
 
 
-def _skip_torch_if_unused(run: Run, options: Options) -> None:
+def skip_torch_if_unused(run: Run, options: ModelOptions) -> None:
     """transformers 4 would import it, which takes seconds."""
     backend = choose_backend(locate_model(run.settings.model, options.model), options.backend)
     if backend == "jax" and "transformers" not in sys.modules:
@@ -202,7 +203,7 @@ def ask(options: Options) -> None:
         raise UserError(
             "--distributed needs a question or --file: the processes share no keyboard."
         )
-    run = Run(options.run)
+    run = open_run(options.run)
     if options.exact_only and (caveat := recipe_of(run).caveat):
         raise UserError(f"--exact-only needs a block that can be relied on. {caveat}")
     log(f"Model {run.settings.model.name}, block {run.name} ({run.settings.data.recipe} recipe).")
@@ -214,7 +215,7 @@ def ask(options: Options) -> None:
     from vsa_jax.runtime.jax_setup import start_jax
 
     Sampler(options.temperature, options.top_p, options.top_k, options.seed)  # checks them
-    _skip_torch_if_unused(run, options)
+    skip_torch_if_unused(run, options)
     start_jax(options.device, options.distributed)
     lm = NeurosymbolicLM.load(
         options.run,

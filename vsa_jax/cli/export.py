@@ -1,4 +1,4 @@
-"""`python -m vsa_jax export`: a run's trained block, as safetensors and JSON."""
+"""`python -m vsa_jax export`: a run's trained block, as safetensors, JSON and a model card."""
 
 import shutil
 from contextlib import suppress
@@ -7,7 +7,10 @@ from pathlib import Path
 
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import reopen_model
+from vsa_jax.recipes import recipe_of
 from vsa_jax.runtime.console import log
+from vsa_jax.storage import hub
+from vsa_jax.storage.card import CARD, model_card
 from vsa_jax.storage.files import staged
 from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run, variants_in
 
@@ -20,13 +23,21 @@ class Options:
     run: str = DEFAULT_RUN
     overwrite: bool = False
     """Replace an earlier export."""
+    push: str | None = None
+    """Also upload it to this Hub repository, OWNER/NAME, which is made if need be."""
+    private: bool = False
+    """Push only to a private repository."""
 
 
 def export(options: Options) -> None:
-    run, target = Run(options.run), Run(options.out)
+    if options.push is not None:
+        hub.require_repository(options.push)
+    elif options.private:
+        raise UserError("--private is for an upload. Give --push too.")
+    run, target = hub.open_run(options.run), Run(options.out)
     settings = run.settings
     run.trained_decoder(DEFAULT_VARIANT)
-    parts = (run.manifest, run.encoder, run.decoders, run.rules_file)
+    parts = (run.manifest, run.encoder, run.decoders, run.rules_file, Path(CARD))
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
         if present - {part.name for part in parts} or (present and not target.manifest.exists()):
@@ -48,4 +59,7 @@ def export(options: Options) -> None:
         export_checkpoint(run.encoder, folder / run.encoder.name, {"threshold": run.threshold})
         for decoder in variants_in(run.decoders):
             export_checkpoint(decoder, folder / decoder.relative_to(run.folder), {})
+        model_card(run, options.push, recipe_of(run).caveat).save(folder / CARD)
     log(f"Exported {run.name} to {options.out}.")
+    if options.push:
+        log(f"Uploaded it to {hub.push(target.folder, options.push, options.private)}.")

@@ -8,6 +8,7 @@ from vsa_jax.recipes.paper import Paper
 from vsa_jax.recipes.reason import Reason
 from vsa_jax.recipes.recipe import Recipe
 from vsa_jax.runtime.console import log
+from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import Run
 
 RECIPES: dict[str, Recipe] = {recipe.name: recipe for recipe in (Paper(), Chat(), Reason())}
@@ -29,7 +30,7 @@ def recipe_of(run: Run) -> Recipe:
 
 def open_trained(name: str | Path, variant: str) -> Run:
     """A run that is about to answer a user. If its recipe has a caveat, they are told."""
-    run = Run(name)
+    run = open_run(name)
     if caveat := recipe_of(run).caveat:
         log(f"warning: {caveat}")
     run.trained_decoder(variant)

@@ -1,0 +1,95 @@
+"""The model card of an export: what the block is for, how to load it, and its figures."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import ModelCard, ModelCardData
+
+from vsa_jax.errors import UserError
+from vsa_jax.storage.files import read_record
+from vsa_jax.storage.run import DEFAULT_VARIANT, RECORD, Run
+
+CARD = "README.md"
+PAPER = "Improving Rule-based Reasoning in LLMs using Neurosymbolic Representations"
+OWN_RULES = (
+    "Its own rules are Python code, in `rules.py`. That file runs only if you pass "
+    "`--trust-rules` (`trust_rules=True` in Python). Read it first."
+)
+
+
+def model_card(run: Run, repository: str | None, caveat: str | None) -> ModelCard:
+    model, data = run.settings.model, run.settings.data
+    encoder = read_record(run.encoder / RECORD)
+    is_local = Path(model.name).is_absolute()
+    where = repository or "PATH_OR_HUB_ID"
+    metadata = ModelCardData(
+        library_name="vsa-jax",
+        base_model=None if is_local else model.name,
+        base_model_relation=None if is_local else "adapter",
+        pipeline_tag="text-generation",
+        tags=["neurosymbolic", "vector-symbolic-architecture"],
+    )
+    paragraphs = [
+        f"# A vsa-jax block for {_plain(Path(model.name).name)}",
+        "It reads a calculation from the frozen model's hidden states, computes it exactly, and "
+        f"writes the result back into the residual stream. The method is that of *{PAPER}*.",
+        *([f"**Warning.** {caveat}"] if caveat else []),
+        f'```sh\npython -m vsa_jax ask --run {where} "What is 48 times 91?"\n```',
+        f'```python\nfrom vsa_jax import NeurosymbolicLM\n\nlm = NeurosymbolicLM.load("{where}")'
+        "\n```",
+        *(["It was trained on a local model: give `--model` its folder."] if is_local else []),
+        OWN_RULES if data.own_rules else "It is safetensors and JSON, and holds no code.",
+        "## The block",
+        _table(
+            ("setting", "value"),
+            ("recipe", data.recipe),
+            ("rules", ", ".join(encoder["rules"])),
+            ("read layer", encoder["layer"]),
+            ("threshold", run.threshold),
+            ("training examples", data.train_size),
+        ),
+        *_validation(run, encoder),
+        *_benchmarks(run),
+    ]
+    return ModelCard("\n\n".join([f"---\n{metadata.to_yaml()}\n---", *paragraphs]) + "\n")
+
+
+def _validation(run: Run, encoder: Mapping[str, Any]) -> Iterator[str]:
+    if figures := encoder.get("layers", {}).get(str(encoder["layer"])):
+        yield "## The reader on validation"
+        yield f"On {run.settings.data.validation_size} examples from the training distribution."
+        yield _table(("figure", "value"), *((name, f"{n:.4g}") for name, n in figures.items()))
+
+
+def _benchmarks(run: Run) -> Iterator[str]:
+    """From the run's results files, but for any that is older than the block."""
+    parts = run.encoder, run.decoder(DEFAULT_VARIANT)
+    trained = max((part / RECORD).stat().st_mtime for part in parts)
+    rows = []
+    for path in sorted(run.results_folder.glob("results*.json")):
+        if path.stat().st_mtime >= trained:
+            with suppress(UserError):  # some other file of that name
+                for method, summary in read_record(path)["summary"].items():
+                    overall = summary["overall"]
+                    scores = (f"{overall[name]:.1f}" for name in ("score", "lenient_score"))
+                    rows.append((path.stem, method, overall["n"], *scores))
+    if rows:
+        yield "## Benchmarks"
+        yield (
+            "From `eval.benchmark`. `ns` is the model with the block, and `standard` is without. "
+            "An exact reply is the bare number; a lenient score also finds it in a sentence."
+        )
+        yield _table(("results", "method", "problems", "% exact", "% lenient"), *rows)
+
+
+def _table(head: tuple[str, ...], *rows: tuple[object, ...]) -> str:
+    lines = [head, ["---"] * len(head), *([_plain(str(cell)) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _plain(text: str) -> str:
+    """Names come from users, and must not become Markdown or HTML."""
+    return re.sub(r"([\\`*<>\[\]|&$~])", r"\\\1", " ".join(text.split()))
