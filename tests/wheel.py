@@ -1,8 +1,10 @@
 """`make wheel`: build the wheel, install it in a new environment elsewhere, and use it there.
 
 That environment borrows this one's dependencies, which would take minutes to install again.
+`python -m tests.wheel --git` installs the last commit from a git URL in place of the wheel.
 """
 
+import argparse
 import json
 import os
 import shutil
@@ -12,42 +14,91 @@ import sysconfig
 import tempfile
 import venv
 from pathlib import Path
+from urllib.request import urlopen
+
+from eval.speed.server_process import server_process
 
 ROOT = Path(__file__).parent.parent
 SOURCES = ("vsa_jax", "extract", "train", "eval")
 SIZES = ("--train-size=32", "--validation-size=8", "--test-size=10")
+FIXTURES = ROOT / "tests/fixtures"
+BLOCK, MODEL = str(FIXTURES / "format_2"), str(FIXTURES / "model")
+# With a threshold of 0 the tiny block fires on any question, and the random model says a number.
+TINY = (f"--run={BLOCK}", f"--model={MODEL}", "--threshold=0", "--trust-rules", "--dtype=float32")
+QUESTION = [{"role": "user", "content": "What is 7 mod 3?"}]
+ATTACH = f"""
+import json
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from vsa_jax import Block
+
+block = Block.load({BLOCK!r}, threshold=0, trust_rules=True)
+model = AutoModelForCausalLM.from_pretrained({MODEL!r})
+tokenizer = AutoTokenizer.from_pretrained({MODEL!r})
+ids = tokenizer.apply_chat_template(
+    {QUESTION}, add_generation_prompt=True, return_dict=True, return_tensors="pt"
+)["input_ids"]
+with block.attach(model, tokenizer) as attached:
+    written = model.generate(ids, max_new_tokens=3, do_sample=False)[0, ids.shape[1] :]
+text = tokenizer.decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+print(json.dumps([text, attached.traces[0][0].solution]))
+"""
 
 
-def check(folder):
+def served(command, folder):
+    body = json.dumps({"messages": QUESTION, "max_tokens": 3}).encode()
+    with (
+        server_process(TINY, [command], cwd=folder) as server,
+        urlopen(f"{server.url}/v1/chat/completions", body, timeout=300) as response,
+    ):
+        (choice,) = json.load(response)["choices"]
+    return [choice["message"]["content"], choice["trace"]["solution"]]
+
+
+def check(folder, from_git):
     def run(*command):
         print("$", *command, flush=True)
         return subprocess.run(
             command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True
         ).stdout
 
-    # From a copy, so that nothing stale in build/ can stand in for a missing file.
-    for name in SOURCES:
-        shutil.copytree(ROOT / name, folder / "source" / name)
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, folder / "source")
-    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source")
-    shutil.rmtree(folder / "source")
+    def built_wheel():
+        # From a copy, so that nothing stale in build/ can stand in for a missing file.
+        for name in SOURCES:
+            shutil.copytree(ROOT / name, folder / "source" / name)
+        for name in ("pyproject.toml", "README.md", "LICENSE"):
+            shutil.copy(ROOT / name, folder / "source")
+        run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source")
+        shutil.rmtree(folder / "source")
+        return next(folder.glob("*.whl"))
+
+    source = f"git+{ROOT.resolve().as_uri()}" if from_git else built_wheel()
     venv.create(folder / "env")
-    scripts, (wheel,) = folder / "env/bin", folder.glob("*.whl")
-    run(sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--no-deps", wheel)
+    scripts = folder / "env/bin"
+    run(sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--no-deps", source)
     (packages,) = folder.glob("env/lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(packages) in run(scripts / "python", "-c", "import vsa_jax; print(vsa_jax)")
+    assert list(packages.glob("vsa_jax-*/licenses/LICENSE"))
+    assert (packages / "eval/harness/tasks/_problems_yaml").exists()
 
     assert run(scripts / "vsa-jax", "ask", "What is 48271 times 99173?") == f"{48271 * 99173}\n"
-    run(scripts / "vsa-extract", "--model", ROOT / "tests/fixtures/model", *SIZES)
+    run(scripts / "vsa-extract", "--model", MODEL, *SIZES)
     run(scripts / "vsa-train", "--steps=1")
     run(scripts / "vsa-benchmark", "--limit=10", "--max-new-tokens=2")
     assert "gcd" in json.loads((folder / "runs/default/results.json").read_text())["methods"]["ns"]
     assert "Table 1" in Path(run(scripts / "vsa-report").strip()).read_text(encoding="utf-8")
 
+    # JAX behind the server and torch under `attach` must say the same.
+    attached = json.loads(run(scripts / "python", "-c", ATTACH))
+    assert attached[0] == str(attached[1])
+    assert served(scripts / "vsa-jax", folder) == attached
+
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--git", action="store_true")
+    from_git = parser.parse_args().git
+    os.environ.pop("PYTHONPATH", None)  # it could lead back to the checkout
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling is most of the time
     with tempfile.TemporaryDirectory() as name:
-        check(Path(name))
+        check(Path(name), from_git)

@@ -4,14 +4,15 @@ import re
 import sys
 from itertools import pairwise
 
-from vsa_jax.cli import ask, export
+from vsa_jax.cli import ask, export, serve
 from vsa_jax.cli.command import run_command
 
 TEXT_FLAGS = ("--stop", "--system")
 USAGE = """usage: python -m vsa_jax COMMAND [--help]
 
   ask      answer a question, a file of questions, or a chat
-  export   copy a trained block without its cache"""
+  serve    answer over OpenAI's HTTP API
+  export   copy a trained block without its cache, and upload it if asked"""
 
 
 def main() -> None:
@@ -26,6 +27,8 @@ def main() -> None:
             for before, argument in pairwise(["", *arguments])
         ]
         run_command(ask.ask, ask.Options, arguments, name)
+    elif command == "serve":
+        run_command(serve.serve, serve.Options, arguments, name)
     elif command == "export":
         run_command(export.export, export.Options, arguments, name)
     elif command in ("-h", "--help"):

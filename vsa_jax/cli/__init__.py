@@ -1,1 +1,1 @@
-"""`python -m vsa_jax ask` and `export`, and what all the commands share."""
+"""`python -m vsa_jax ask`, `serve` and `export`, and what all the commands share."""

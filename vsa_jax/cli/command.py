@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TypeVar
 
 import tyro
@@ -16,6 +17,14 @@ from vsa_jax.runtime.hardware import keep_freed_memory
 T = TypeVar("T")
 
 OUT_OF_MEMORY_SIGNS = ("RESOURCE_EXHAUSTED", "out of memory", "can't allocate memory")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise UserError(
+            f"This needs {missing[0]}, from the `{extra}` extra. Install vsa-jax again with it: "
+            f"in a clone, `pip install '.[{extra}]'`."
+        )
 
 
 def run_command(

@@ -1,0 +1,34 @@
+"""Prompts that a caller has formatted: the text is taken as it stands, control tokens and all."""
+
+import re
+from collections.abc import Sequence
+
+from vsa_jax.errors import UserError
+from vsa_jax.text.prompts import MAX_PROMPT_CHARACTERS, Prompt, Prompter
+from vsa_jax.text.turn_finder import TurnFinder
+
+
+class RawPrompter:
+    def __init__(self, prompter: Prompter) -> None:
+        self.prompter, self._finder = prompter, TurnFinder(prompter)
+        tokenizer = prompter.tokenizer
+        bos = tokenizer.bos_token_id
+        self._opening = [bos] if tokenizer("a")["input_ids"][0] == bos else []
+        self.first_id: int = prompter.end_id if bos is None else bos
+        """What stands before a text that has no context."""
+
+    def ids(self, text: str) -> list[int]:
+        """With one BOS, if the tokenizer adds one. Never empty."""
+        if len(text) > MAX_PROMPT_CHARACTERS:
+            raise UserError(f"A prompt may hold {MAX_PROMPT_CHARACTERS:,} characters.")
+        if re.search("[\ud800-\udfff]", text):
+            raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
+        ids = self.prompter.ids(text)
+        return (ids if ids[:1] == self._opening else self._opening + ids) or [self.first_id]
+
+    def prompt(self, ids: Sequence[int]) -> Prompt:
+        """It has turns if it is a conversation in the model's chat template, with a reply due."""
+        size = len(self.prompter.tokenizer)
+        if not (ids and all(0 <= token < size for token in ids)):
+            raise UserError(f"A prompt needs one or more token ids, each from 0 to {size - 1}.")
+        return self._finder.prompt(ids)
