@@ -1,0 +1,4 @@
+include: _problems_yaml
+task: vsa_everyday
+dataset_kwargs:
+  source: everyday

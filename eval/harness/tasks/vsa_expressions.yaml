@@ -1,0 +1,4 @@
+include: _problems_yaml
+task: vsa_expressions
+dataset_kwargs:
+  source: expressions

@@ -1,0 +1,4 @@
+include: _problems_yaml
+task: vsa_paper
+dataset_kwargs:
+  source: paper

@@ -1,0 +1,4 @@
+include: _problems_yaml
+task: vsa_wording
+dataset_kwargs:
+  source: wording
