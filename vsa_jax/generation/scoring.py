@@ -34,7 +34,7 @@ def score(
     """Every reply needs at least one token."""
     for prompt, reply in zip(prompts, replies, strict=True):
         require_room(pipeline.host.max_positions, len(prompt.ids) - 1 + len(reply))
-    scores = {}
+    scores: dict[int, Score] = {}
     for batch in _batches(prompts, replies, batch_size):
         asked, given = [prompts[n] for n in batch], [tuple(replies[n]) for n in batch]
         prefill = pipeline.prefill(asked)

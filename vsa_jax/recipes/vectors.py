@@ -111,4 +111,4 @@ def unbind_expression(code: SequenceCode, names: Sequence[str], vector: Vector) 
 
 
 def _closest(role: str, names: Sequence[str], similarities: Float[np.ndarray, " symbol"]) -> Part:
-    return Part(role, names[similarities.argmax()], float(similarities.max()))
+    return Part(role, names[int(similarities.argmax())], float(similarities.max()))
