@@ -19,14 +19,16 @@ from vsa_jax.storage.run import DEFAULT_RUN, content_digest
 from vsa_jax.storage.settings import DEFAULT_EXEMPLAR_POOL, DataSettings, RunSettings
 from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.tables.examples import Example
-from vsa_jax.tables.problems import read_placed_problems
+from vsa_jax.tables.options import PLAIN, FileOptions
+from vsa_jax.tables.problems import placed_problems
 
 # Well below the number of distinct three-digit problems, so that drawing always ends.
 MAX_PROBLEMS_PER_RULE = 250_000
+WORKED_SIZES = range(20, 1_000_001)
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(FileOptions):
     """Draw the problems, and cache a model's hidden states on them."""
 
     run: str = DEFAULT_RUN
@@ -62,6 +64,8 @@ class Options:
     """The hub model's branch, tag or commit."""
     shard: str | None = None
     """K/N: do share K (from 0) of N, as one job of an array. torchrun needs no flag."""
+    worked_size: int | None = None
+    """Worked replies, from which `reason` learns to fire inside a reply. 0 leaves that out."""
 
 
 def _names(text: str, known: tuple[str, ...], flag: str) -> tuple[str, ...]:
@@ -85,6 +89,11 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
     )
     if options.exemplar_pool < 0:
         raise UserError("--exemplar-pool must be 0 or more.")
+    worked_size = recipe.worked_size if options.worked_size is None else options.worked_size
+    if worked_size and not recipe.worked_size:
+        raise UserError(f"--worked-size is not for the `{recipe.name}` recipe.")
+    if worked_size and worked_size not in WORKED_SIZES:
+        raise UserError(f"--worked-size must be 0, or {WORKED_SIZES[0]} to {WORKED_SIZES[-1]:,}.")
     hold_out = recipe.hold_out
     if options.hold_out is not None:
         hold_out = _names(options.hold_out, (*recipe.rules, *own_names), "--hold-out")
@@ -98,6 +107,7 @@ def data_settings(options: Options, own_rules: Sequence[OwnRule]) -> DataSetting
         options.seed,
         recipe.rules,
         own_names,
+        worked_size,
     )
     if not data.trained_rules:
         raise UserError("--hold-out leaves no rule to train on.")
@@ -112,10 +122,11 @@ def _operand_limit(recipe: Recipe) -> str:
     return f"an operand is out of range: `{recipe.name}` takes {lowest:,} to {highest:,}."
 
 
-def own_examples(path: Path, data: DataSettings) -> list[Example]:
+def own_examples(path: Path, data: DataSettings, options: FileOptions = PLAIN) -> list[Example]:
     recipe = RECIPES[data.recipe]
-    rows, examples = read_placed_problems(path, data.own_rules), []
-    for place, example in rows:
+    rows, examples = 0, []
+    for place, example in placed_problems(path, data.own_rules, options=options):
+        rows += 1
         if example.rule not in data.trained_rules:
             continue
         if not recipe.holds(example):
@@ -126,7 +137,7 @@ def own_examples(path: Path, data: DataSettings) -> list[Example]:
             raise UserError(f"{place}: {error}") from error
     if not examples:
         raise UserError(f"{path} has no problem for {', '.join(data.trained_rules)}.")
-    log(f"Using {len(examples)} of {len(rows)} rows; any others are of rules that do not train.")
+    log(f"Using {len(examples)} of {rows} rows; any others are of rules that do not train.")
     return examples
 
 

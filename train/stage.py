@@ -16,12 +16,13 @@ from vsa_jax.hosts.host import Host
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import open_host
 from vsa_jax.recipes import recipe_of
-from vsa_jax.recipes.recipe import Recipe, Training
+from vsa_jax.recipes.recipe import Recipe, Start, Training
 from vsa_jax.runtime.cluster import is_leader, wait_for_all
 from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.cache import Cache
-from vsa_jax.storage.files import changed_settings, read_record
-from vsa_jax.storage.run import RECORD, Run
+from vsa_jax.storage.checkpoint import read_checkpoint
+from vsa_jax.storage.files import changed_settings
+from vsa_jax.storage.run import Run
 from vsa_jax.symbolic.own_rules import OwnRule, rules_with
 
 
@@ -57,10 +58,10 @@ class Workspace:
     def recipe(self) -> Recipe:
         return recipe_of(self.run)
 
-    def training(self, settings: dict[str, Any]) -> Training:
+    def training(self, settings: dict[str, Any], start: Start | None = None) -> Training:
         """From the encoder's settings, as its record holds them."""
         chosen = (settings[name] for name in ("epochs", "seed", "members", "fit", "without_kinds"))
-        return Training(self.run, self.cache, rules_with(self.own_rules), *chosen)
+        return Training(self.run, self.cache, rules_with(self.own_rules), *chosen, start)
 
     def unfinished(self, stage: str, settings: dict[str, Any]) -> Path:
         return self.run.unfinished(stage, [settings, self.host.dtype])
@@ -82,9 +83,9 @@ def open_workspace(name: str, module: str, options: ModelOptions) -> Iterator[Wo
 
 
 def is_finished(checkpoint: Path, settings: dict[str, Any], advice: str) -> bool:
-    """Whether the checkpoint exists with these settings. One with other settings is an error."""
+    """Whether the checkpoint exists with these settings. A damaged or other one is an error."""
     if not checkpoint.exists():
         return False
-    if changed := changed_settings(read_record(checkpoint / RECORD)["settings"], settings):
+    if changed := changed_settings(read_checkpoint(checkpoint)[1]["settings"], settings):
         raise UserError(f"{checkpoint} was trained with another {', '.join(changed)}. {advice}")
     return True

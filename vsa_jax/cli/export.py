@@ -37,7 +37,7 @@ def export(options: Options) -> None:
     run, target = hub.open_run(options.run), Run(options.out)
     settings = run.settings
     run.trained_decoder(DEFAULT_VARIANT)
-    parts = (run.manifest, run.encoder, run.decoders, run.rules_file, Path(CARD))
+    parts = (run.manifest, run.encoder, run.watcher, run.decoders, run.rules_file, Path(CARD))
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
         if present - {part.name for part in parts} or (present and not target.manifest.exists()):
@@ -57,8 +57,8 @@ def export(options: Options) -> None:
         if settings.data.own_rules:
             shutil.copy(run.rules_file, folder)
         export_checkpoint(run.encoder, folder / run.encoder.name, {"threshold": run.threshold})
-        for decoder in variants_in(run.decoders):
-            export_checkpoint(decoder, folder / decoder.relative_to(run.folder), {})
+        for part in (*variants_in(run.decoders), *filter(Path.exists, [run.watcher])):
+            export_checkpoint(part, folder / part.relative_to(run.folder), {})
         model_card(run, options.push, recipe_of(run).caveat).save(folder / CARD)
     log(f"Exported {run.name} to {options.out}.")
     if options.push:
