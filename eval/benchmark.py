@@ -32,6 +32,7 @@ from vsa_jax.storage.files import (
     write_json_lines,
     write_record,
 )
+from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run
 from vsa_jax.tables.examples import Example
 from vsa_jax.tables.options import FileOptions
@@ -86,7 +87,7 @@ def benchmark(options: Options) -> None:
     require_positive(**{name: getattr(options, name) for name in positive})
     if options.is_worked:
         options = _for_word_problems(options)
-    run, methods = Run(options.run), parse_methods(options.methods)
+    run, methods = open_run(options.run), parse_methods(options.methods)
     name = "results-worked.json" if options.worked else "results.json"
     out = options.out or run.results_folder / name
     run.load_rules(options.trust_rules)

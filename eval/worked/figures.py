@@ -40,6 +40,7 @@ def _is_copied(text: str, start: int, end: int) -> bool:
 
 def method_figures(replies: Sequence[Worked], examples: Sequence[Example]) -> Figures:
     """`wrong_fires` is of the fires at which the judge also finds a sum."""
+    right = [*map(is_right, replies, examples)]
     judged = [dict(stated_sums(reply.text)) for reply in replies]
     fires = [
         (reply.text, start, end, sums.get(start))
@@ -48,9 +49,10 @@ def method_figures(replies: Sequence[Worked], examples: Sequence[Example]) -> Fi
     ]
     return {
         "n": len(replies),
-        **_share("score", [*map(is_right, replies, examples)]),
-        **_share("wrong_sums", [not right for sums in judged for right in sums.values()]),
-        **_share("wrong_fires", [not right for *_, right in fires if right is not None]),
+        **_share("score", right),
+        "lenient_score": percent(right),
+        **_share("wrong_sums", [not ok for sums in judged for ok in sums.values()]),
+        **_share("wrong_fires", [not ok for *_, ok in fires if ok is not None]),
         **_share("copied", [_is_copied(*fire[:3]) for fire in fires]),
         "fires": len(fires),
         "whole_turn": sum(reply.whole_turn for reply in replies),

@@ -1,3 +1,4 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from transformers import LlamaConfig
@@ -28,7 +29,7 @@ def test_every_form_of_the_product_gives_numpys_integers(tokens, inner, vnni, mo
     inputs[:, 3] *= 50  # as a LLaMA's outlier channels are
     (left, scales), right = products.quantise(inputs), products.quantise(weight)
     sums = np.asarray(left, np.int64) @ np.asarray(right.values, np.int64).T
-    ours = products.project(inputs, right)
+    ours = products.project(jnp.asarray(inputs), right)
     np.testing.assert_allclose(ours, sums * scales[:, None] * right.scales, rtol=1e-5)
     assert np.linalg.norm(ours - inputs @ weight.T) < 0.03 * np.linalg.norm(ours)
 

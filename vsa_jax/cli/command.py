@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TypeVar
 
 import tyro
@@ -19,6 +20,14 @@ T = TypeVar("T")
 # At Python's own 700, collecting takes a fifth of the time that importing and tracing do.
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 OUT_OF_MEMORY_SIGNS = ("RESOURCE_EXHAUSTED", "out of memory", "can't allocate memory")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise UserError(
+            f"This needs {missing[0]}, from the `{extra}` extra. Install vsa-jax again with it: "
+            f"in a clone, `pip install '.[{extra}]'`."
+        )
 
 
 def run_command(
