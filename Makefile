@@ -6,6 +6,7 @@ PIP := $(BIN)/python -m pip install --constraint .venv/pins.txt --no-compile
 # The set-up imports those that every answer needs.
 unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
+LARGE := --run runs/reason-1.7b
 NEWER := .venv/transformers5
 PACKAGES := import sysconfig; print(sysconfig.get_path('purelib'))
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
@@ -19,7 +20,7 @@ TORCH_cuda12 := grep -v ^torch== pins.txt > .venv/pins.txt
 TORCH_cuda13 := $(PIP) torch
 EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
 
-.PHONY: setup run test test-transformers5 lint wheel pretrained
+.PHONY: setup run test test-transformers5 lint wheel pretrained pretrained-1.7b
 
 setup: .venv/ready-$(ACCEL)
 
@@ -66,3 +67,9 @@ pretrained: setup
 	$(BIN)/python -m extract.dump --run runs/reason --recipe reason
 	$(BIN)/python -m train.encoder --run runs/reason
 	$(BIN)/python -m vsa_jax export --run runs/reason --out vsa_jax/packaged/pretrained --overwrite
+
+pretrained-1.7b: setup
+	$(BIN)/python -m extract.dump $(LARGE) --model HuggingFaceTB/SmolLM2-1.7B-Instruct --recipe reason \
+		--token-layers 3 --train-size 4000 --validation-size 100 --worked-size 800
+	$(BIN)/python -m train.encoder $(LARGE) --start-from pretrained --epochs 4 --steps 20 --batch-size 8
+	$(BIN)/python -m vsa_jax export $(LARGE) --out vsa_jax/packaged/pretrained-1.7b --overwrite

@@ -65,7 +65,7 @@ def parse_methods(text: str) -> dict[str, Method]:
 def trained_digest(run: Run, methods: Iterable[Method]) -> str:
     """A hash of the records of all that these methods use, which retraining changes."""
     checkpoints = [run.require(run.encoder, "train.encoder"), *(m.checkpoint(run) for m in methods)]
-    checkpoints += filter(Path.exists, [run.watcher])
+    checkpoints.append(run.watcher if run.watcher.exists() else None)
     return digest([read_record(path / RECORD) for path in checkpoints if path])
 
 

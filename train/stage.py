@@ -60,8 +60,9 @@ class Workspace:
 
     def training(self, settings: dict[str, Any], start: Start | None = None) -> Training:
         """From the encoder's settings, as its record holds them."""
-        chosen = (settings[name] for name in ("epochs", "seed", "members", "fit", "without_kinds"))
-        return Training(self.run, self.cache, rules_with(self.own_rules), *chosen, start)
+        names = ("epochs", "seed", "members", "fit", "without_kinds")
+        chosen, rules = {name: settings[name] for name in names}, rules_with(self.own_rules)
+        return Training(self.run, self.cache, rules, **chosen, start=start)
 
     def unfinished(self, stage: str, settings: dict[str, Any]) -> Path:
         return self.run.unfinished(stage, [settings, self.host.dtype])

@@ -20,7 +20,7 @@ from vsa_jax.recipes.stored import load_block
 from vsa_jax.runtime.console import track
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 
-TOKENS_A_CHANNEL = 24
+TOKENS_A_CHANNEL = 16
 PROMPTS_AT_ONCE = 16
 PENALTY = 1e-2
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-# A pass with guesses takes longer than one without, so a short match does not pay.
-SHORTEST_MATCH = 3
+# A pass with guesses takes longer than one without, so a match of one token does not pay.
+SHORTEST_MATCH = 2
 LONGEST_MATCH = 6
 GUESSED = 7
 

@@ -14,8 +14,6 @@ from vsa_jax.runtime.hardware import cpu_has_vnni
 # On a CPU, XLA repacks a product's right operand on every call. For so few tokens that costs more
 # than the product, so the weight goes on the left.
 FEW_TOKENS = 128
-# With no more than these, memory is the limit, and a plain loop streams the weight fastest.
-STREAMED_TOKENS = 2
 LANES = 32
 # XLA splits a longer sum into several loops.
 MOST_TERMS = 32
@@ -90,7 +88,8 @@ def _streamed(
 
 def _in_integers(inputs: Float[Array, "token inner"], weight: Quantised) -> Array:
     values, scales = map(jnp.asarray, quantise(inputs))
-    if len(inputs) <= STREAMED_TOKENS and jax.default_backend() == "cpu":
+    # For one token, XLA's own product is ten times slower than a plain loop.
+    if len(inputs) == 1 and jax.default_backend() == "cpu":
         sums = _streamed(values, jnp.asarray(weight.values))
     else:
         sums = _dot(values, jnp.asarray(weight.values), jnp.int32, not cpu_has_vnni())

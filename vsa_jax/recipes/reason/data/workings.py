@@ -161,6 +161,7 @@ def draw_worked(split: str, size: int, rng: Random) -> list[Example]:
     ]
     questions = [_formatted_question(book) for _ in range(max(1, count // 4))]
     examples = [draw_request(book, held_out) for _ in range(int(size * REQUESTS_A_REPLY))]
+    context: Context
     for index in range(size):
         if index < RECORDED_SHARE * size:
             record = recorded[index % len(recorded)]

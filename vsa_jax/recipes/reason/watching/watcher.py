@@ -50,8 +50,8 @@ class ExpressionWatcher:
         cls, codebook: Codebook, arrays: PyTree, record: Mapping[str, Any]
     ) -> "ExpressionWatcher":
         statistics = Statistics(**arrays["statistics"])
-        probes = (Probe(statistics, arrays[name]) for name in ("cue", "objector"))
-        return cls(*probes, ExpressionReader.open(codebook, arrays, record, BUILT_IN_RULES))
+        cue, objector = (Probe(statistics, arrays[name]) for name in ("cue", "objector"))
+        return cls(cue, objector, ExpressionReader.open(codebook, arrays, record, BUILT_IN_RULES))
 
 
 @dataclass(frozen=True)
