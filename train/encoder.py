@@ -21,7 +21,7 @@ from vsa_jax.recipes.stored import save_reader
 from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log, stderr
 from vsa_jax.storage.files import discard
-from vsa_jax.storage.run import DEFAULT_VARIANT
+from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 from vsa_jax.storage.snapshot import Snapshot
 
 
@@ -66,6 +66,8 @@ def _train(workspace: Workspace, options: Options) -> None:
         if name not in recipe.fit_options and getattr(options, name) not in values:
             flag = f"--{name.replace('_', '-')}"
             raise UserError(f"{flag} is not for the `{recipe.name}` recipe, which this run has.")
+    if options.start_from and Run(options.start_from).folder == run.folder:
+        raise UserError("--start-from names this very run. Export its block, and start from that.")
     layers = _candidate_layers(options, workspace)
     settings = {
         "read_layer": options.read_layer,

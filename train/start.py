@@ -30,8 +30,8 @@ def has_same_model(workspace: Workspace, source: Run) -> bool:
 
 
 def block_to_keep(workspace: Workspace, name: str | None) -> Block | None:
-    """The start's block, if its writers fit this run's model as they are."""
-    if not (name and has_same_model(workspace, Run(name))):
+    """The start's block, if it is still there, and its writers fit this run's model."""
+    if not (name and Run(name).manifest.exists() and has_same_model(workspace, Run(name))):
         return None
     return load_block(Run(name), DEFAULT_VARIANT, None, workspace.options.trust_rules)
 

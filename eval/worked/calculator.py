@@ -15,6 +15,7 @@ from vsa_jax.text.prompts import Prompter
 
 DIGITS = Context(prec=120, rounding=ROUND_HALF_UP)
 EXACT_PLACES = 12
+HALF_A_CENT = Decimal("0.005")
 LARGEST = 10**100
 
 
@@ -22,7 +23,7 @@ def written(due: Due) -> str:
     """Exact if it ends soon, and else to 6 places, or money to 2."""
     value = DIGITS.divide(due.value.numerator, due.value.denominator)
     places = next((n for n in range(EXACT_PLACES + 1) if 10**n % due.value.denominator == 0), None)
-    if due.money and places in (None, 1):
+    if due.money and places in (None, 1) and abs(value) >= HALF_A_CENT:
         places = 2
     return f"{DIGITS.quantize(value, Decimal(10) ** -(6 if places is None else places)):f}"
 

@@ -102,6 +102,7 @@ def test_extraction_refuses_before_it_changes_anything(model_folder, run_copy, c
         ({"read_layer": 9}, "not cached"),
         ({"read_layer": 3, "write_layers": "2"}, "below the read layer"),
         ({"mix": "2"}, "--mix"),
+        ({"start_from": "pretrained"}, "--start-from is not for"),
         ({"fit": "adam"}, "another fit"),
         ({"steps": 31}, "another steps.*--name"),
     ],

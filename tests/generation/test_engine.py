@@ -7,13 +7,16 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+from rich.text import Text
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from train.initial_decoder import kernel_for
 from vsa_jax import Block, NeurosymbolicLM, Trace
 from vsa_jax.block.answer_code import piece_codes, solution_vectors
 from vsa_jax.block.reader import Cue
+from vsa_jax.block.watch import Fire, placed
 from vsa_jax.block.writer import Decoder, Writer
+from vsa_jax.cli import display
 from vsa_jax.generation import loop
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft
@@ -157,3 +160,21 @@ def test_a_job_joins_a_running_batch_and_another_leaves_it(pipeline):
     engine.cancel(dropped)
     assert len(list(engine.run([late]))) == 2
     assert [early.draft.ids, late.draft.ids] == alone
+
+
+@pytest.mark.parametrize(
+    ("text", "stands"),
+    [("= 12.", True), ("= 12, so", True), ("= 12.5", False), ("= 120", False), ("=-12", False)],
+)
+def test_a_number_that_the_model_changed_is_not_called_computed(files, text, stands):
+    fire = Fire(0, files.prompter.answer(12), Trace(True, "", solution=12))
+    assert bool(placed([fire], [2], text)) == stands
+
+
+def test_a_terminal_shows_computed_numbers_in_colour(pipeline, replies, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    display.print_stream(NeurosymbolicLM(pipeline).stream(QUESTIONS[0], max_new_tokens=TOKENS))
+    shown = Text.from_ansi(capsys.readouterr().out)
+    assert [shown.plain[span.start : span.end] for span in shown.spans] == list(NUMBERS.values())
+    assert "computed in the reply" in display.provenance(replies[0])

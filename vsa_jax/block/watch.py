@@ -4,6 +4,7 @@ Everything is kept by step. A step that is run again replaces what was known fro
 loop may guess tokens and take them back.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -44,7 +45,8 @@ def placed(fires: Sequence[Fire], starts: Sequence[int], text: str) -> list[Trac
         start -= len(number) - len(fire.written)
         rest = text[start + len(number) :]
         goes_on = (rest[1:] if rest[:1] in ".," else rest)[:1].isdigit()
-        if text.startswith(number, start) and not goes_on:
+        follows = re.search(r"(\d[.,]?|-)\Z", text[max(0, start - 2) : start])
+        if text.startswith(number, start) and not (goes_on or follows):
             found.append(replace(fire.trace, start=start, end=start + len(number)))
     return found
 

@@ -39,17 +39,17 @@ class Job:
         """What has become final since the last call. A trace comes just before its number."""
         draft = self.draft
         for fire in self.fires[self._told :]:
-            start, number = draft.offset(fire.step), fire.written
-            if not self.trace.fired and (piece := draft.take_text(start)):
-                yield piece
-            is_whole = len(draft.ids) >= fire.step + len(fire.ids)
-            if not (self.trace.fired or is_whole or draft.done):
-                return
-            self._told += 1
             if self.trace.fired:
                 yield fire.trace
-            elif draft.text.startswith(number, start):
+            else:
+                start = draft.offset(fire.step)
+                if piece := draft.take_text(start):
+                    yield piece
+                # Only what follows the number shows that the model has not carried it on.
+                if not draft.done and draft.text[start + len(fire.written) :] in ("", ".", ","):
+                    return
                 yield from placed([fire], [start], draft.text)
+            self._told += 1
         if piece := draft.take_text():
             yield piece
 

@@ -18,6 +18,8 @@ def write(value: Fraction, money: bool = False, rounding: Rounding | None = None
 
     >>> write(Fraction(100, 3)), write(Fraction(117, 2), money=True)
     ('33.333333', '58.50')
+    >>> write(Fraction(1, 750), money=True)
+    '0.00133333'
     """
     match rounding:
         case Rounding("places", amount):
@@ -31,7 +33,8 @@ def write(value: Fraction, money: bool = False, rounding: Rounding | None = None
             places = _last_place(value)
     if places is None:
         places = max(ROUNDED_PLACES, _places_for_figures(value, ROUNDED_PLACES))
-        return fixed(value, MONEY_PLACES if money else places)
+        has_cents = money and nearest(value, Fraction(10) ** -MONEY_PLACES) != 0
+        return fixed(value, MONEY_PLACES if has_cents else places)
     return fixed(value, max(places, MONEY_PLACES) if money and places else places)
 
 
