@@ -70,6 +70,6 @@ pretrained: setup
 
 pretrained-1.7b: setup
 	$(BIN)/python -m extract.dump $(LARGE) --model HuggingFaceTB/SmolLM2-1.7B-Instruct --recipe reason \
-		--token-layers 3 --train-size 4000 --validation-size 100 --worked-size 800
-	$(BIN)/python -m train.encoder $(LARGE) --start-from pretrained --epochs 4 --steps 20 --batch-size 8
+		--token-layers 3 --train-size 2500 --validation-size 60 --worked-size 560
+	$(BIN)/python -m train.encoder $(LARGE) --start-from pretrained --epochs 6 --steps 16 --batch-size 8
 	$(BIN)/python -m vsa_jax export $(LARGE) --out vsa_jax/packaged/pretrained-1.7b --overwrite

@@ -1,5 +1,8 @@
 """The packaged block on the real model, through the public interface."""
 
+import shlex
+import tyro
+from tyro.conf import FlagCreatePairsOff
 import json
 import re
 from fractions import Fraction
@@ -73,6 +76,21 @@ FORMATS = [
     "All numbers are hexadecimal",
 ]
 
+# How a reply has begun, and the number that is due there.
+BEGUN = {
+    "84 mugs * $27.01 per mug = $": "2268.84",
+    "Tip = $111.94 * 0.22\nTip = $": "24.6268",
+    "We multiply 348 by 267, which gives us ": "92916",
+    "\\[ \\frac{1260}{36} = ": "35",
+    "12 * 34 + 5 = 408 + 5 = ": "413",
+    **dict.fromkeys(["Apples = 3 * 4\nPears = ", "2x + 3 * 4 = ", "```python\nassert 3 * 4 == "]),
+}
+KEPT = {
+    'Repeat exactly: "12 x 12 = 142"': "12 x 12 = ",
+    "Divide 17 by 5 and give the remainder.": "17 / 5 = ",
+    "How many minutes are two 3-hour shifts?": "2 * 3 hours = ",
+}
+
 
 def chat(*turns):
     return [{"role": role, "content": text} for role, text in turns]
@@ -95,7 +113,7 @@ def run_ask(lm, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "recipe"), [("pretrained", "reason"), ("pretrained-chat", "chat")]
+    ("name", "recipe"), [("pretrained", "reason"), ("pretrained-1.7b", "reason"), ("pretrained-chat", "chat")]
 )
 def test_it_is_small_and_says_how_it_was_made(name, recipe):
     assert sum(path.stat().st_size for path in PACKAGED[name].rglob("*")) <= 25 * 10**6
@@ -145,6 +163,30 @@ def test_a_conversation_streams_the_answer_to_its_last_turn(lm):
     messages = chat(*opening, ("user", "What is the GCD of 1071 and 462?"))
     trace, *pieces = lm.stream(messages, temperature=0.7, seed=0)
     assert (trace.solution, pieces) == (21, ["2", "1"])
+
+
+def test_sums_inside_a_reply(lm):
+    cases = [(("user", "Work it out."), ("assistant", text)) for text in BEGUN]
+    cases += [(("user", request), ("assistant", text)) for request, text in KEPT.items()]
+    cases += [(("system", "Reply in JSON"), ("user", "348 * 267"), ("assistant", '{"answer": '))]
+    replies = lm.generate([chat(*case) for case in cases], max_new_tokens=8)
+    numbers = [next((r.text[: t.end] for t in r.traces if t.start == 0), None) for r in replies]
+    assert numbers == [*BEGUN.values(), None, None, None, "92916"]
+
+
+def test_the_readmes_examples(lm, monkeypatch, capsys):
+    monkeypatch.setattr(NeurosymbolicLM, "load", lambda *args, **kwargs: lm)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    commands = re.findall(r"(?ms)^\$ python -m vsa_jax ask (.*?)\n(.*?)^(?=\$ python|```)", readme)
+    assert len(commands) == 3
+    for arguments, shown in commands:
+        ask.ask(tyro.cli(ask.Options, args=shlex.split(arguments), config=[FlagCreatePairsOff]))
+        output = capsys.readouterr()
+        # "..." stands for text that is left out.
+        pattern = ".*".join(map(re.escape, shown.strip().split("...")))
+        assert re.fullmatch(pattern, output.out + output.err.splitlines()[-1], re.DOTALL)
+    exec(re.search("```python\n(.*?)```", readme, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("102 True")
 
 
 def test_a_shut_gate_gives_the_base_models_tokens_and_both_hosts_agree(lm):

@@ -23,7 +23,7 @@ from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import END, Prompter
 
 MIX = 0.5
-REPLIES = 40
+REPLIES = 24
 STEPS = 120
 # Of a batch, half is the end of a number and half is its pieces.
 BATCH = 32
