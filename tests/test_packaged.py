@@ -1,15 +1,15 @@
 """The packaged block on the real model, through the public interface."""
 
-import shlex
-import tyro
-from tyro.conf import FlagCreatePairsOff
 import json
 import re
+import shlex
 from fractions import Fraction
 
 import pytest
 import torch
+import tyro
 from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
+from tyro.conf import FlagCreatePairsOff
 
 from tests.conftest import ROOT
 from vsa_jax import Block, NeurosymbolicLM, Reply, Trace, UserError
@@ -113,7 +113,8 @@ def run_ask(lm, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "recipe"), [("pretrained", "reason"), ("pretrained-1.7b", "reason"), ("pretrained-chat", "chat")]
+    ("name", "recipe"),
+    [("pretrained", "reason"), ("pretrained-1.7b", "reason"), ("pretrained-chat", "chat")],
 )
 def test_it_is_small_and_says_how_it_was_made(name, recipe):
     assert sum(path.stat().st_size for path in PACKAGED[name].rglob("*")) <= 25 * 10**6
