@@ -107,7 +107,13 @@ def _run(
 
 
 run_layer = jax.jit(_run, static_argnums=(0, 1, 2))
-run_layer_in_place = jax.jit(_run, static_argnums=(0, 1, 2), donate_argnames="cache")
+run_layer_in_place = jax.jit(
+    _run,
+    static_argnums=(0, 1, 2),
+    donate_argnames="cache",
+    # XLA's own 256 bits make a step of one row a tenth slower on a CPU with AVX-512.
+    compiler_options={"xla_cpu_prefer_vector_width": 512},
+)
 
 
 @partial(jax.jit, static_argnames="shape")

@@ -77,9 +77,12 @@ def _streamed(
     lanes = math.gcd(weight.shape[1], LANES)
     terms = max(n for n in range(1, MOST_TERMS + 1) if weight.shape[1] // lanes % n == 0)
     left = weight.reshape(len(weight), -1, 1, terms, lanes)
-    right = inputs.reshape(len(inputs), -1, terms, lanes).swapaxes(0, 1).astype(jnp.int32)
-    # Widened after slicing, or XLA would write out the whole weight in 32 bits.
-    first, *rest = (left[..., n, :].astype(jnp.int32) * right[..., n, :] for n in range(terms))
+    right = inputs.reshape(len(inputs), -1, terms, lanes).swapaxes(0, 1).astype(jnp.int16)
+    # Widened after slicing, or XLA would write out the whole weight in 16 bits.
+    products = [left[..., n, :].astype(jnp.int16) * right[..., n, :] for n in range(terms)]
+    # Two products still fit in 16 bits, which halves the widening.
+    pairs = (sum(products[n + 1 : n + 2], products[n]) for n in range(0, terms, 2))
+    first, *rest = (pair.astype(jnp.int32) for pair in pairs)
     by_lane = sum(rest, first)
     # A product keeps this sum out of the loop. It is exact: 32 × 32 × 127² is below 2²⁴.
     sums = by_lane.astype(jnp.float32).reshape(-1, lanes) @ jnp.ones(lanes)
