@@ -6,11 +6,13 @@ A table stands between the comments `<!-- table NAME -->` and `<!-- end -->`.
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from eval.figures import Figures, quoted
 from eval.scoring import wilson_interval
 from eval.worked.figures import SHARES, comparison_text, share_text
+from vsa_jax.cli.command import run_command
 
 ROOT = Path(__file__).parent.parent
 PLACE = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -218,6 +220,15 @@ def with_current_tables(page: str) -> str:
     return PLACE.sub(table, page)
 
 
-if __name__ == "__main__":
+@dataclass(frozen=True)
+class Options:
+    """Rewrite the tables in README.md and docs/ from the files in docs/results."""
+
+
+def rewrite(options: Options) -> None:
     for path in pages():
         path.write_text(with_current_tables(path.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    run_command(rewrite, Options)

@@ -28,6 +28,8 @@ NUMBER = re.compile(
 # With spaces gone, and each number as #.
 ANY_NUMBER = "-?#+(?:(?:[-/]|and|point)#+)*"
 FORMULA = r"[(\-]*#(?:[-#+*/^×÷x()!%²³]|plus|minus|times|dividedby|multipliedby)*"
+# Characters. A shorter question may begin a request by chance.
+SENTENCE = 30
 SLOTS = {
     **dict.fromkeys(("expr", "expression"), FORMULA),
     **dict.fromkeys(("list", "intlist", "moneylist"), "#(?:(?:,|and|,and)?-?#)+"),
@@ -72,7 +74,14 @@ def _pattern(template: str) -> str:
 
 def shared_with_training(questions: Iterable[str]) -> list[str]:
     templates = re.compile("|".join(map(_pattern, dict.fromkeys(training_templates()))))
-    return [question for question in questions if templates.fullmatch(_skeleton(question))]
+    # A request may go on after its question, as with "Show your work".
+    requests = [_skeleton(line) for lines in read_sections("requests").values() for line in lines]
+    return [
+        question
+        for question in questions
+        if templates.fullmatch(own := _skeleton(question))
+        or any(request.startswith(own) for request in requests if len(own) > SENTENCE)
+    ]
 
 
 def overlap(options: Options) -> None:

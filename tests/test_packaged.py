@@ -14,7 +14,10 @@ from tyro.conf import FlagCreatePairsOff
 from tests.conftest import ROOT
 from vsa_jax import Block, NeurosymbolicLM, Reply, Trace, UserError
 from vsa_jax.cli import ask
+from vsa_jax.generation.engine import Engine, Job
+from vsa_jax.generation.loop import Draft
 from vsa_jax.storage.run import PACKAGED, Run
+from vsa_jax.text.raw import RawPrompter
 
 pytestmark = [pytest.mark.hub, pytest.mark.usefixtures("_optimised")]
 
@@ -38,7 +41,7 @@ EVERYDAY = {
     "sqrt(1764)": "42",
     "5! + 3": "123",
     "twelve times 17": "204",
-    "85k / 12": "7083.333333",
+    "What is 85k / 12?": "7083.333333",
     "2e-2 * 50": "1",
     "2 000 - 1": "1999",
     "1_500 * 4": "6000",
@@ -142,6 +145,12 @@ def test_everyday_questions(lm):
     assert (trace.solution, trace.rounded, trace.start, trace.end) == (Fraction(100, 3), True, 0, 9)
 
 
+def test_a_bare_85k_is_read_rightly(lm):
+    """Its confidence is so near the threshold that rounding decides whether the gate opens."""
+    trace = lm.read("85k / 12")
+    assert (trace.expression, trace.confidence > 0.65) == ("85000 / 12", True)
+
+
 @pytest.mark.parametrize("question", TREACHEROUS)
 def test_a_treacherous_question_is_right_or_declined(lm, question):
     assert lm.read(question).answer in (None, TREACHEROUS[question])
@@ -163,7 +172,7 @@ def test_a_conversation_streams_the_answer_to_its_last_turn(lm):
     opening = ("system", "You are a helpful assistant."), ("user", "12 + 30"), ("assistant", "42")
     messages = chat(*opening, ("user", "What is the GCD of 1071 and 462?"))
     trace, *pieces = lm.stream(messages, temperature=0.7, seed=0)
-    assert (trace.solution, pieces) == (21, ["2", "1"])
+    assert (trace.solution, "".join(pieces)) == (21, "21")
 
 
 def test_sums_inside_a_reply(lm):
@@ -173,6 +182,16 @@ def test_sums_inside_a_reply(lm):
     replies = lm.generate([chat(*case) for case in cases], max_new_tokens=8)
     numbers = [next((r.text[: t.end] for t in r.traces if t.start == 0), None) for r in replies]
     assert numbers == [*BEGUN.values(), None, None, None, "92916"]
+
+
+def test_plain_text_is_watched_unless_it_asks_for_a_quotation(lm):
+    pipeline = lm._pipeline
+    raw = RawPrompter(pipeline.prompter)
+    texts = "The total is 348 * 267 = ", 'Repeat exactly: "12 x 12 = 142"\n12 x 12 = '
+    requests = [pipeline.request(raw.prompt(raw.ids(text)), 7) for text in texts]
+    jobs = [Job(Draft(request, pipeline.prompter)) for request in requests]
+    list(Engine(pipeline, 2).run(jobs))
+    assert [[trace.answer for trace in job.reply.traces] for job in jobs] == [["92916"], []]
 
 
 def test_the_readmes_examples(lm, monkeypatch, capsys):

@@ -17,7 +17,7 @@ from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import open_host
 from vsa_jax.recipes.recipe import Start
 from vsa_jax.recipes.stored import load_block
-from vsa_jax.runtime.console import track
+from vsa_jax.runtime.console import log, track
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 
 TOKENS_A_CHANNEL = 16
@@ -31,7 +31,10 @@ def has_same_model(workspace: Workspace, source: Run) -> bool:
 
 def block_to_keep(workspace: Workspace, name: str | None) -> Block | None:
     """The start's block, if it is still there, and its writers fit this run's model."""
-    if not (name and Run(name).manifest.exists() and has_same_model(workspace, Run(name))):
+    if name and not Run(name).manifest.exists():
+        log(f"warning: {name}, which this run started from, is gone. Its writers are not kept.")
+        return None
+    if not (name and has_same_model(workspace, Run(name))):
         return None
     return load_block(Run(name), DEFAULT_VARIANT, None, workspace.options.trust_rules)
 
@@ -57,8 +60,10 @@ def open_start(workspace: Workspace, name: str, layer: int) -> Start:
 def _bridge(workspace: Workspace, layer: int, source: Run, source_layer: int) -> Affine:
     """Ridge regression from this run's states to those that the source reads at the same tokens."""
     cache, examples = workspace.cache, workspace.run.examples("train")
-    options = ModelOptions(device=workspace.options.device)
-    host = open_host(reopen_model(source.settings.model), options)
+    same = has_same_model(workspace, source)
+    files = workspace.files if same else reopen_model(source.settings.model)
+    given = workspace.options
+    host = open_host(files, ModelOptions(device=given.device, dtype=given.dtype))
     wanted = TOKENS_A_CHANNEL * workspace.files.config.hidden_size
     rows = np.flatnonzero(cache.turn_lengths("train").cumsum() <= wanted)
     batches = np.array_split(rows, -(-len(rows) // PROMPTS_AT_ONCE))

@@ -91,8 +91,8 @@ class NeurosymbolicLM:
         prompt: Sequence[str | Messages],
         *,
         max_new_tokens: int | Sequence[int] = ...,
-        intervene: bool = ...,
-        in_reply: bool = ...,
+        intervene: bool | Sequence[bool] = ...,
+        in_reply: bool | Sequence[bool] = ...,
         batch_size: int = ...,
         **sampling: Any,
     ) -> list[Reply]: ...
@@ -102,8 +102,8 @@ class NeurosymbolicLM:
         prompt: str | Messages | Sequence[str | Messages],
         *,
         max_new_tokens: int | Sequence[int] = 256,
-        intervene: bool = True,
-        in_reply: bool = True,
+        intervene: bool | Sequence[bool] = True,
+        in_reply: bool | Sequence[bool] = True,
         batch_size: int = 16,
         on_text: Callable[[str], None] | None = None,
         **sampling: Any,
@@ -111,21 +111,21 @@ class NeurosymbolicLM:
         """Reply to a question or to chat messages, or to each in a list of those.
 
         `sampling` is any of `temperature`, `top_p`, `top_k`, `seed` and `stop`. For a list of
-        prompts, each of these and `max_new_tokens` may be a list with a value for each prompt;
+        prompts, any option but `batch_size` may be a list with a value for each prompt;
         for `stop` that is a list of lists, as a list of strings applies to all.
         `on_text` is given each new piece of a single reply as it is written.
         With `in_reply=False` the block answers whole turns alone, and leaves longer replies be.
         """
         _require_count("batch_size", batch_size)
-        settings = {"max_new_tokens": max_new_tokens, **sampling}
+        settings = dict(
+            sampling, max_new_tokens=max_new_tokens, intervene=intervene, in_reply=in_reply
+        )
         if not _is_list_of_prompts(prompt):
-            request = self._request(conversation(prompt), **settings)
-            return _drain(self._stream(self._job(request, intervene, in_reply)), on_text)
+            return _drain(self._stream(self._job(prompt, **settings)), on_text)
         if on_text:
             raise UserError("on_text streams one reply. Pass one question, not a list.")
         pairs = zip(prompt, _for_each(settings, len(prompt)), strict=True)
-        requests = [self._request(conversation(item), **own) for item, own in pairs]
-        jobs = [self._job(request, intervene, in_reply) for request in requests]
+        jobs = [self._job(item, **own) for item, own in pairs]
         deque(Engine(self._pipeline, batch_size).run(jobs), maxlen=0)
         return [job.reply for job in jobs]
 
@@ -141,8 +141,8 @@ class NeurosymbolicLM:
         """Yield one reply's pieces of text, and a `Trace` before each number that is computed."""
         if _is_list_of_prompts(prompt):
             raise UserError("stream writes one reply. Pass one question, not a list.")
-        request = self._request(conversation(prompt), max_new_tokens, **sampling)
-        return self._stream(self._job(request, intervene, in_reply))
+        job = self._job(prompt, intervene, in_reply, max_new_tokens=max_new_tokens, **sampling)
+        return self._stream(job)
 
     def read(self, prompt: str | Messages) -> Trace:
         """What the block would do with a question, without generating a reply."""
@@ -210,7 +210,8 @@ class NeurosymbolicLM:
         self._pipeline.require_room(prompt, messages[-1].content, max_new_tokens)
         return self._pipeline.request(prompt, max_new_tokens, Sampler(**sampler), stop)
 
-    def _job(self, request: Request, intervene: bool, in_reply: bool) -> Job:
+    def _job(self, prompt: Any, intervene: Any, in_reply: Any, **settings: Any) -> Job:
+        request = self._request(conversation(prompt), **settings)
         return Job(Draft(request, self._pipeline.prompter), intervene, in_reply)
 
     def _stream(self, job: Job) -> Generator[str | Trace, None, Reply]:

@@ -28,7 +28,8 @@ from vsa_jax.text.messages import conversation
 from vsa_jax.text.prompts import END
 
 QUESTIONS = ["Hello there", "Tell me a number, or two numbers"]
-NUMBERS = {2: "1,234.5", 10: "-67"}
+# Each comes where no digit of the model's own can precede it.
+NUMBERS = {0: "1,234.5", 6: "-67"}
 PIECES = ["1", ",", "234", ".", "5", "-", "67"]
 TOKENS = 16
 
@@ -92,8 +93,10 @@ def test_each_trace_is_placed_at_its_number(replies):
 def test_it_can_be_switched_off_and_a_cut_number_has_no_trace(pipeline):
     lm = NeurosymbolicLM(pipeline)
     base = lm.generate(QUESTIONS[0], max_new_tokens=6, intervene=False)
-    assert lm.generate(QUESTIONS[0], max_new_tokens=6, in_reply=False).text == base.text
-    assert lm.generate(QUESTIONS[0], max_new_tokens=5).traces == []
+    switches = {"intervene": [True, False, True], "in_reply": [False, True, True]}
+    replies = lm.generate([QUESTIONS[0]] * 3, max_new_tokens=6, **switches)
+    assert [reply.text == base.text for reply in replies] == [True, True, False]
+    assert lm.generate(QUESTIONS[0], max_new_tokens=3).traces == []
 
 
 def test_a_stream_gives_each_trace_just_before_its_number(pipeline, replies):
@@ -111,7 +114,7 @@ def test_after_a_number_the_model_goes_on_as_from_plain_text(pipeline, model_fol
     (ours,) = Engine(pipeline, 1).run([job(pipeline, QUESTIONS[0], tokens=20)])
     ids = torch.tensor([[*ours.draft.request.prompt.ids, *ours.draft.ids[:-1]]])
     plain = AutoModelForCausalLM.from_pretrained(model_folder)(ids).logits[0, -20:].argmax(-1)
-    assert ours.draft.ids[13:] == plain[13:].tolist()
+    assert ours.draft.ids[9:] == plain[9:].tolist()
 
 
 def test_the_torch_host_and_an_attached_model_agree(paper_run, pipeline, replies, model_folder):
@@ -164,7 +167,10 @@ def test_a_job_joins_a_running_batch_and_another_leaves_it(pipeline):
 
 @pytest.mark.parametrize(
     ("text", "stands"),
-    [("= 12.", True), ("= 12, so", True), ("= 12.5", False), ("= 120", False), ("=-12", False)],
+    [
+        *((text, True) for text in ("= 12.", "= 12, so", " $12")),
+        *((text, False) for text in ("= 12.5", "= 120", "=-12", "-$12", "=\N{MINUS SIGN}12")),
+    ],
 )
 def test_a_number_that_the_model_changed_is_not_called_computed(files, text, stands):
     fire = Fire(0, files.prompter.answer(12), Trace(True, "", solution=12))

@@ -64,7 +64,7 @@ def test_a_padded_batch_equals_the_jax_host(model, words, block, expected, optio
     for decision, traces, reply in zip(attached.decisions, attached.traces, expected, strict=True):
         assert (decision.fired, decision.operands) == (reply.trace.fired, reply.trace.operands)
         assert decision.similarities == pytest.approx(reply.trace.similarities, abs=1e-3)
-        assert [t.solution for t in traces] == ([decision.solution] if decision.fired else [])
+        assert [t.solution for t in traces] == ([decision.solution] if reply.exact else [])
 
 
 @pytest.mark.parametrize("option", ["prompt_lookup_num_tokens", "prefill_chunk_size"])
@@ -80,7 +80,8 @@ def test_samples_of_one_prompt_share_its_decision(model, words, block, expected)
     with block.attach(model, words) as attached:
         output = model.generate(**inputs, **GREEDY | options)
     assert texts(words, inputs, output) == [reply.text for reply in expected for _ in range(2)]
-    assert len(attached.traces) == len(CHATS)
+    assert [d.fired for d in attached.decisions[1::2]] == [r.trace.fired for r in expected]
+    assert len(attached.traces) == len(output)
 
 
 def test_a_pipeline(model, words, block, expected):

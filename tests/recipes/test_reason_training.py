@@ -96,7 +96,14 @@ def test_it_learns_expressions_doubt_and_a_rule_of_the_users(run):
 
 def test_its_export_learns_to_write_a_sum_inside_a_reply_and_nothing_else(run, tmp_path):
     export.export(export.Options(tmp_path / "export", str(run)))
-    lm = NeurosymbolicLM.load(tmp_path / "export", dtype="float32")
+    lm = NeurosymbolicLM.load(tmp_path / "export", dtype="float32", trust_rules=True)
     assert sums_written(lm) >= 0.5
     others = [begun(f"So 1 + 2 = 3. And {x} = ") for x, _ in PAIRS]
     assert not any(reply.traces for reply in lm.generate(others, max_new_tokens=3))
+
+
+def test_a_block_goes_on_from_another_at_a_new_layer(run, model_folder, tmp_path):
+    layer = NeurosymbolicLM.load(run, dtype="float32").read_layer + 1
+    sizes = {"train_size": 400, "worked_size": 0, "rules": LUHN, "token_layers": str(layer)}
+    build(tmp_path, model_folder, sizes, {"epochs": 4, "start_from": str(run)})
+    assert reads_quotients(NeurosymbolicLM.load(tmp_path, dtype="float32"))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from eval.questions import BUILT_IN
 from tests.conftest import data_settings
+from tests.reading import read_negatives, read_problems
 from vsa_jax.cli.layers import parse_layers
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat.examples import with_spans
@@ -18,7 +19,6 @@ from vsa_jax.recipes.wording.sections import read_sections
 from vsa_jax.recipes.wording.turns import NEAR_MISS_FILES, QUESTION_FILES, TRAINED, Wording
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, PAPER_RULES, Problem
 from vsa_jax.tables.examples import Example
-from vsa_jax.tables.problems import read_negatives, read_problems
 from vsa_jax.text.templates import expand
 
 PAPER = data_settings("paper", 2000, 80, 200, 160, ("addition", "division"), seed=0)

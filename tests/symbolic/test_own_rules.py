@@ -6,6 +6,7 @@ import pytest
 
 from eval import benchmark
 from tests.conftest import FIXTURES, LUHN, OPEN, data_settings
+from tests.reading import read_problems
 from train import encoder
 from vsa_jax import NeurosymbolicLM, UserError, rule
 from vsa_jax.algebra import Codebook
@@ -14,7 +15,7 @@ from vsa_jax.cli import export
 from vsa_jax.recipes.splits import build_splits
 from vsa_jax.symbolic.own_rules import load_rules
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Problem
-from vsa_jax.tables.problems import read_problems, write_problems
+from vsa_jax.tables.problems import write_problems
 
 DAYS = b"""
 import calendar

@@ -6,14 +6,13 @@ from pathlib import Path
 import pytest
 
 from eval.questions import spread
+from tests.reading import read_negatives, read_problems
 from vsa_jax.errors import UserError
 from vsa_jax.tables import text_file
 from vsa_jax.tables.options import FileOptions
 from vsa_jax.tables.problems import (
     Questions,
     placed_problems,
-    read_negatives,
-    read_problems,
     read_questions,
 )
 

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.reading import read_negatives, read_problems
 from vsa_jax.errors import UserError
 from vsa_jax.symbolic.rules import Problem
 from vsa_jax.tables.examples import Example
 from vsa_jax.tables.options import FileOptions
-from vsa_jax.tables.problems import read_negatives, read_problems, read_questions, write_problems
+from vsa_jax.tables.problems import read_questions, write_problems
 from vsa_jax.tables.text_file import MAX_FILE_BYTES
 
 HEADER = "problem_type,x,y,question,solution\n"

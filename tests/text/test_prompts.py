@@ -160,11 +160,15 @@ def test_turns_are_found_in_a_template_with_spaces_and_no_system_role():
         prompter.prompt((*CHAT, Message("tool", "4")))
 
 
+def test_a_reply_that_has_begun_is_a_turn(files):
+    begun = files.prompter.prompt((*CHAT, Message("assistant", "It is")))
+    assert TurnFinder(files.prompter).prompt(begun.ids).turns == begun.turns
+
+
 def test_text_that_is_no_question_in_the_template_has_no_turns(files):
     prompter, finder = files.prompter, TurnFinder(files.prompter)
-    begun = prompter.prompt((*CHAT, Message("assistant", "It is")))
     after_a_tool = prompter.prompt((*CHAT, Message("tool", "4")))
-    for ids in (prompter.ids("What is 1 + 1?"), begun.ids, after_a_tool.ids, [0]):
+    for ids in (prompter.ids("What is 1 + 1?"), after_a_tool.ids, [0]):
         assert finder.prompt(ids).turns == ()
 
 
@@ -223,3 +227,6 @@ def test_tool_calls_reach_the_template():
     ]
     prompter = Prompter(words, frozenset({3}))
     assert prompter.text(prompter.prompt(conversation(sent)).ids) == "a;[7];bc;"
+    sent[1]["tool_calls"] = [{"arguments": words.eos_token}]
+    with pytest.raises(UserError, match="control tokens"):
+        prompter.prompt(conversation(sent))

@@ -19,6 +19,8 @@ from vsa_jax.block.trace import Trace
 from vsa_jax.runtime.mesh import to_host
 from vsa_jax.text.prompts import END, Answer
 
+BEGUN_NUMBER = re.compile(r"(\d[.,]?|[-\N{MINUS SIGN}][$€£¥₹]?)\Z")
+
 
 class Fire(NamedTuple):
     """A computed number, whose first token is that of this step."""
@@ -45,7 +47,7 @@ def placed(fires: Sequence[Fire], starts: Sequence[int], text: str) -> list[Trac
         start -= len(number) - len(fire.written)
         rest = text[start + len(number) :]
         goes_on = (rest[1:] if rest[:1] in ".," else rest)[:1].isdigit()
-        follows = re.search(r"(\d[.,]?|-)\Z", text[max(0, start - 2) : start])
+        follows = BEGUN_NUMBER.search(text[max(0, start - 2) : start])
         if text.startswith(number, start) and not (goes_on or follows):
             found.append(replace(fire.trace, start=start, end=start + len(number)))
     return found

@@ -41,7 +41,7 @@ def write(value: Fraction, money: bool = False, rounding: Rounding | None = None
 def like_its_operands(text: str, symbols: Sequence[str], money: bool) -> str:
     """A result with thousands marks, and with cents, if the expression has them.
 
-    >>> like_its_operands("5000", list("1,250.00*4"), money=True)
+    >>> like_its_operands("5000", list("$1,250.00*4"), money=True)
     '5,000.00'
     """
     whole, point, places = text.partition(".")

@@ -34,15 +34,6 @@ def read_questions(path: Path, options: FileOptions = PLAIN) -> list[str]:
     return [question for _, question in Questions(path, options)]
 
 
-def read_problems(
-    path: Path,
-    own_rules: Collection[str] = (),
-    answers_suffice: bool = False,
-    options: FileOptions = PLAIN,
-) -> list[Example]:
-    return [example for _, example in placed_problems(path, own_rules, answers_suffice, options)]
-
-
 def placed_problems(
     path: Path,
     own_rules: Collection[str] = (),
@@ -67,10 +58,6 @@ def placed_problems(
         else:
             example = _problem_example(row, (*BUILT_IN_RULES, *own_rules))
         yield row.place, example
-
-
-def read_negatives(path: Path, options: FileOptions = PLAIN) -> list[Example]:
-    return list(negatives(path, options))
 
 
 def negatives(path: Path, options: FileOptions = PLAIN) -> Iterator[Example]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from vsa_jax.errors import UserError
 from vsa_jax.text.chat_template import Turn, render
-from vsa_jax.text.messages import Context, Message, Span
+from vsa_jax.text.messages import Context, Message, Span, ToolMessage
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -49,6 +49,13 @@ def in_tokens(turns: Iterable[Turn], offsets: Sequence[Span]) -> tuple[Turn, ...
     return tuple(Turn(role, start, max(stop, start + 1)) for role, start, stop in found)
 
 
+def require_encodable(text: str) -> None:
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise UserError(f"A prompt may hold {MAX_PROMPT_CHARACTERS:,} characters.")
+    if re.search("[\ud800-\udfff]", text):
+        raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
+
+
 class Prompter:
     def __init__(self, tokenizer: "PreTrainedTokenizerBase", stop_ids: frozenset[int]) -> None:
         self.tokenizer, self.stop_ids = tokenizer, stop_ids
@@ -69,10 +76,11 @@ class Prompter:
 
     def prompt(self, messages: Context) -> Prompt:
         """Encode a conversation. If its last message is the assistant's, it is left open."""
-        if sum(len(message.content) for message in messages) > MAX_PROMPT_CHARACTERS:
-            raise UserError(f"A conversation may hold {MAX_PROMPT_CHARACTERS:,} characters.")
-        if any(re.search("[\ud800-\udfff]", message.content) for message in messages):
-            raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
+        calls = "".join(str(m.fields) for m in messages if isinstance(m, ToolMessage))
+        require_encodable("".join(message.content for message in messages) + calls)
+        # The template lays these out as it likes, so they cannot be found again and kept as text.
+        if calls and self.special_ids.intersection(self.ids(calls)):
+            raise UserError("A tool call holds one of the model's control tokens. Remove it.")
         *earlier, (role, content) = messages
         if role == "assistant":
             text, turns = render(self.tokenizer, tuple(earlier))

@@ -1,10 +1,9 @@
 """Prompts that a caller has formatted: the text is taken as it stands, control tokens and all."""
 
-import re
 from collections.abc import Sequence
 
 from vsa_jax.errors import UserError
-from vsa_jax.text.prompts import MAX_PROMPT_CHARACTERS, Prompt, Prompter
+from vsa_jax.text.prompts import Prompt, Prompter, require_encodable
 from vsa_jax.text.turn_finder import TurnFinder
 
 
@@ -19,10 +18,7 @@ class RawPrompter:
 
     def ids(self, text: str) -> list[int]:
         """With one BOS, if the tokenizer adds one. Never empty."""
-        if len(text) > MAX_PROMPT_CHARACTERS:
-            raise UserError(f"A prompt may hold {MAX_PROMPT_CHARACTERS:,} characters.")
-        if re.search("[\ud800-\udfff]", text):
-            raise UserError("The text is not valid Unicode. Save or type it as UTF-8.")
+        require_encodable(text)
         ids = self.prompter.ids(text)
         return (ids if ids[:1] == self._opening else self._opening + ids) or [self.first_id]
 

@@ -19,7 +19,7 @@ class TurnFinder:
         self.prompter = prompter
         opening, to_assistant, to_user, closing = self._separators("user", "assistant", "user")
         self.separators = {"user": re.compile(to_assistant), "assistant": re.compile(to_user)}
-        self.closing = re.compile(f"{closing}\\Z")
+        self.closing = re.compile(closing)
         try:
             before, *after, _ = self._separators("system", "user")
         except UserError:  # some templates have no system role
@@ -38,7 +38,7 @@ class TurnFinder:
         return [*map(_pattern, (first.removeprefix(tokenizer.bos_token or ""), *others))]
 
     def prompt(self, ids: Sequence[int]) -> Prompt:
-        """It has no turns unless it is a conversation in the template, with a reply due."""
+        """It has turns if it is a conversation in the template, with a reply due or begun."""
         text, offsets = self._decoded(ids)
         turns = in_tokens((_trimmed(turn, text) for turn in self._turns(text)), offsets)
         # A control token inside a turn means a message of a role that is not looked for.
@@ -59,7 +59,8 @@ class TurnFinder:
         return text, offsets or [(0, 0)]
 
     def _turns(self, text: str) -> list[Turn]:
-        opening, closing = self.opening.match(text), self.closing.search(text)
+        opening = self.opening.match(text)
+        *_, closing = None, *self.closing.finditer(text)
         if not (opening and closing and opening.end() <= closing.start()):
             return []
         turns = [Turn("system", *opening.span("system"))] if opening.lastgroup else []
@@ -67,7 +68,10 @@ class TurnFinder:
         while separator := self.separators[role].search(text, start, closing.start()):
             turns.append(Turn(role, start, separator.start()))
             role, start = "assistant" if role == "user" else "user", separator.end()
-        return [*turns, Turn(role, start, closing.start())] if role == "user" else []
+        begun = (
+            [Turn("assistant", closing.end(), len(text))] if text[closing.end() :].strip() else []
+        )
+        return [*turns, Turn(role, start, closing.start()), *begun] if role == "user" else []
 
 
 def _trimmed(turn: Turn, text: str) -> Turn:

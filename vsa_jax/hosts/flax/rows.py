@@ -51,6 +51,8 @@ class RowCache:
                 layer: _insert(self.cache[layer], tree, slots, place)
                 for layer, tree in prefill.tree.cache.items()
             }
+            # Processes on CPUs deadlock if many programs that talk to each other are queued.
+            jax.block_until_ready(self.cache)
             self.places[row], self.starts[row] = place, len(path) - 1
 
     def leave(self, row: int) -> None:

@@ -36,7 +36,7 @@ CACHED = Trace(False, "part of the prompt was already in the KV cache, so its st
 
 @dataclass
 class Attached:
-    """What the block did in the last call of `generate`, by row of its input."""
+    """What the block did in the last call of `generate`, by row of its output."""
 
     decisions: list[Trace] = field(default_factory=list)
     """Whether the gate opened, and why."""
@@ -104,14 +104,14 @@ class _Call:
         return apply_edit(edit, layer, states, rows, steps[:, -due:]) if due > 0 else None
 
     def report(self, attached: Attached, replies: Int[Tensor, "row token"]) -> None:
-        attached.decisions = self.decisions or [NO_TURNS] * len(self.prompts)
-        rows = range(0, len(replies), len(replies) // len(self.prompts))
-        for row, trace in zip(rows, attached.decisions, strict=True):
+        decisions = self.decisions or [NO_TURNS] * len(self.prompts)
+        attached.decisions = [d for d in decisions for _ in range(len(replies) // len(decisions))]
+        for row, trace in enumerate(attached.decisions):
             ids, fires = replies[row].tolist(), self.watch.fires(row)
             text = self.prompter.text(ids)
             starts = [len(self.prompter.text(ids[: fire.step])) for fire in fires]
             own = [trace.placed_in(text)] if trace.fired else placed(fires, starts, text)
-            attached.traces.append(own)
+            attached.traces.append([found for found in own if found.start is not None])
 
 
 _call: ContextVar[_Call | None] = ContextVar("call", default=None)

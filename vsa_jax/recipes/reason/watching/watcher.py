@@ -85,9 +85,9 @@ class Prompted:
         view = self.view
         users = [turn for turn in view.turns if turn.role == "user"]
         turns = [*(turn for turn in view.turns if turn.role == "system"), *users[-1:]]
-        if not turns:
-            return set()
-        window = np.concatenate([view.states[start:stop] for _, start, stop in turns])
+        # Plain text is read whole, but for its first state, which is unlike any other.
+        spans = [turn[1:] for turn in turns] or [(min(1, len(view.states) - 1), None)]
+        window = np.concatenate([view.states[start:stop] for start, stop in spans])
         logits = self.watcher.objector.logits(pad_windows([window], 1, PROMPT_MULTIPLE)[0])
         highest = to_host(logits)[0, : len(window)].max(0)
         return {name for name, logit in zip(OBJECTIONS, highest, strict=True) if logit > 0}
