@@ -17,6 +17,8 @@ from vsa_jax.text.packing import next_power_of_two
 # Neighbours in the tree see nearly the same slots, so each group gathers its keys once.
 GROUP = 32
 FEWEST_KEYS = 128
+# On a CPU, XLA repacks a product's right operand, so with so few queries the keys go on the left.
+FEW_QUERIES = 16
 
 
 class KeyValues(NamedTuple):
@@ -88,6 +90,15 @@ def resized(cache: KeyValues, slots: int, axis: int) -> KeyValues:
     return KeyValues(*(jax.lax.pad(part, 0.0, room) for part in cache))
 
 
+def _scores(
+    queries: Float[Array, "group head query channel"], keys: Float[Array, "group head key channel"]
+) -> Float[Array, "group head query key"]:
+    if queries.shape[2] > FEW_QUERIES or jax.default_backend() != "cpu":
+        return queries @ keys.mT
+    barrier = jax.lax.optimization_barrier  # or XLA would swap the operands back
+    return barrier(keys @ barrier(queries.mT)).mT
+
+
 def attend(
     queries: Float[Array, "token head channel"],
     seen: KeyValues,
@@ -98,7 +109,7 @@ def attend(
     key_heads = seen.keys.shape[1]
     by_key_head = queries.reshape(groups, per_group, key_heads, -1, channels).swapaxes(1, 2)
     flat = by_key_head.reshape(groups, key_heads, -1, channels) * channels**-0.5
-    scores = jnp.einsum("ghqc,ghkc->ghqk", flat, seen.keys)
+    scores = _scores(flat, seen.keys)
     masked = jnp.where(
         visible[:, None, :, None], scores.reshape(*by_key_head.shape[:-1], keys), -1e30
     )

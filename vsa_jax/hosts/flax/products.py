@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from vsa_jax.runtime.hardware import cpu_has_vnni
+from vsa_jax.runtime.hardware import cpu_has_bfloat16, cpu_has_vnni
 
 # On a CPU, XLA repacks a product's right operand on every call. For so few tokens that costs more
 # than the product, so the weight goes on the left.
 FEW_TOKENS = 128
+FEW_TOKENS_WITH_VNNI = 32
 LANES = 32
 # XLA splits a longer sum into several loops.
 MOST_TERMS = 32
@@ -89,13 +90,18 @@ def _streamed(
     return sums.astype(jnp.int32).reshape(by_lane.shape[:3]).sum(1).T
 
 
+def _weight_goes_first(tokens: int) -> bool:
+    """As timed on three CPUs: one with AVX2 alone, one with VNNI, and one with bfloat16 too."""
+    return not cpu_has_vnni() or (tokens <= FEW_TOKENS_WITH_VNNI and not cpu_has_bfloat16())
+
+
 def _in_integers(inputs: Float[Array, "token inner"], weight: Quantised) -> Array:
     values, scales = map(jnp.asarray, quantise(inputs))
     # For one token, XLA's own product is ten times slower than a plain loop.
     if len(inputs) == 1 and jax.default_backend() == "cpu":
         sums = _streamed(values, jnp.asarray(weight.values))
     else:
-        sums = _dot(values, jnp.asarray(weight.values), jnp.int32, not cpu_has_vnni())
+        sums = _dot(values, jnp.asarray(weight.values), jnp.int32, _weight_goes_first(len(inputs)))
     return sums * scales[:, None] * weight.scales
 
 
