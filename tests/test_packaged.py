@@ -69,6 +69,9 @@ TREACHEROUS = {
     "whats 250 and 175": "425",
     "what is 2 and 2": "4",
     "divide 85 by 2 and round to the nearest whole number": "43",
+    "What is 7.5/3/4?": "0.625",
+    "$120/4/3": "10",
+    "(10+20)/3/5": "2",
     **dict.fromkeys(["1010 xor 0110", "1011 & 0110", "0755 & 0022"]),
     **dict.fromkeys(["1730 - 0915", "555-0178", "50/50"]),
 }

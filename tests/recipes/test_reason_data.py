@@ -5,6 +5,8 @@ from random import Random
 import pytest
 
 from vsa_jax.recipes.reason.data import draw_examples, label_problem, training_templates
+from vsa_jax.recipes.reason.data.labels import read_off
+from vsa_jax.recipes.reason.data.phrase import Phrase, typed
 from vsa_jax.recipes.reason.data.phrasebook import ARROW, QUESTION_FILES, templates
 from vsa_jax.symbolic.calculation import calculate
 from vsa_jax.symbolic.rules import Problem
@@ -51,6 +53,12 @@ def test_held_out_templates_do_not_train() -> None:
     assert held_out
     assert not set(held_out) & set(trained)
     assert {line.rsplit(ARROW, 1)[0] for line in trained} <= set(training_templates())
+
+
+@pytest.mark.parametrize(("gap", "second"), [("", "/"), (" ", "frac")])
+def test_a_slash_after_a_tight_division_starts_no_fraction(gap: str, second: str) -> None:
+    phrase = typed("7.5") + Phrase(f"{gap}/{gap}", "/") + typed("3") + Phrase("/", "/") + typed("4")
+    assert read_off(phrase).symbols == ("7", ".", "5", "/", "3", second, "4")
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ EXACT = """
     hex xf xf + 1 => 256            bin 1010 xor bin 0110 => 12     1010 & 255 => 242
     - 2 ^ 2 => -4       2 ^ 3 ^ 2 => 512        2 ^ - 1 => 0.5      5 - - 3 => 8    - 5 + 3 => -2
     6 / 2 * (1 + 2) => 9            2 + 3 * 4 => 14     5 ! + 3 => 123      1 << 20 => 1048576
+    6 / 3 frac 4 => 8               7.5 / (3 frac 4) => 10      7 + 0.5 then / 3 frac 4 => 10
     1 frac 2 / 1 frac 4 => 2        8 frac 4 frac 2 => 1        2 frac 4 ^ 2 => 0.125
     2 ^ 3 frac 4 => 2               6 frac 3 ! => 1             2 frac 3 * 90 => 60
     sqrt 9 frac 4 => 1.5            sqrt (9) frac 4 => 0.75     sqrt 16 + 9 => 13
@@ -105,6 +106,10 @@ DECLINED = """
     hex xf ^ 3 => xor           5 ^ 3 & 1 => xor                sin (30 + 15 deg) => degrees
     10 % + 5 % => percentage    50 % * 20 % => percentage       15 % + 80 => percentage
     1 frac 2 % * 8 => percentage        80 + 10 % / 2 => percentage     75 rise 50 => other way
+    7.5 / 3 frac 4 => twice     (10 + 20) / 3 frac 5 => twice           $120 / 4 frac 3 => twice
+    1,000 / 5 frac 2 => twice   2 E - 3 / 4 frac 2 => twice             5 ! / 2 frac 3 => twice
+    17 // 6 frac 2 => twice     17 mod 6 frac 2 => twice                6 / - 3 frac 4 => twice
+    8 thousand / 4 frac 2 => twice      1.5 / 2 ^ 2 frac 3 => twice
     1 / 3 places 1.5 => no way          1 / 3 nearest 0 => no way       1 / 3 figures 0 => no way
 """
 NAMED = """

@@ -12,6 +12,7 @@ from vsa_jax.symbolic.precedence import CONVENTIONS
 from vsa_jax.symbolic.readable import readable
 from vsa_jax.symbolic.reals import LIMIT, MOST_DIGITS, TOO_LONG, Approximation
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined, Faulty, Rule
+from vsa_jax.symbolic.slashes import require_clear_divisors
 from vsa_jax.symbolic.tree import NEGATE, Node, Number, Operation, Rounding, numbers_in
 from vsa_jax.symbolic.vocabulary import DIGITS, OWN_RULE
 from vsa_jax.symbolic.writing import fixed, write
@@ -52,6 +53,7 @@ def calculate(
     ('18% of 64', '11.52')
     """
     (tree, rounding), *others = _readings(_tokens(symbols, last), rules)
+    require_clear_divisors(symbols)
     result = _calculate(tree, rounding, rules, money)
     for other in others:
         try:

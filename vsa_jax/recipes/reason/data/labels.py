@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from vsa_jax.recipes.reason.data.numbers import ORDINALS, TENS, UNITS
 from vsa_jax.recipes.reason.data.phrase import SHIELDED_DIGITS, Phrase, reveal
-from vsa_jax.symbolic.vocabulary import HEX_LETTERS, SCALES
+from vsa_jax.symbolic.slashes import ends_plainly, starts_plainly
 
-NUMBER_PARTS = {".", ",", "E", "hex", "bin", "$", *SCALES, *HEX_LETTERS}
 FLOORED = re.compile(r"^([\d ,]+) (?:/|frac) ([\d ,]+) then floor$")
 _WORD = "|".join([*UNITS, *TENS.values(), "an?"])
 _PART = "|".join([*ORDINALS.values(), "half", "quarter"])
@@ -44,15 +43,13 @@ def read_off(phrase: Phrase) -> Reading:
         before, after = anchors[index - 1], anchors[index + 1]
         if symbols[index] in ("/", "frac") and min(before, after) >= 0:
             tight = text[before + 1 : after] == "/"
-            plain = _is_plain(symbols[index - 1 :: -1]) and _is_plain(symbols[index + 1 :])
-            in_exponent = re.search(r"E( [-+])?( \d)+$", " ".join(symbols[:index]))
-            symbols[index] = "frac" if tight and plain and not in_exponent else "/"
+            plain = ends_plainly(symbols[:index]) and starts_plainly(symbols[index + 1 :])
+            # In 7.5/3/4 the second slash is one more division.
+            goes_on = re.search(r"\S/\d+$", text[: before + 1]) and re.search(
+                r"/( \d)+$", " ".join(symbols[:index])
+            )
+            symbols[index] = "frac" if tight and plain and not goes_on else "/"
     return Reading(text, tuple(symbols), tuple(anchors))
-
-
-def _is_plain(symbols: list[str]) -> bool:
-    """Whether the digits that the symbols start with are a whole number by themselves."""
-    return next((s for s in symbols if not s.isdigit()), "") not in NUMBER_PARTS
 
 
 def is_ambiguous(phrase: Phrase, reading: Reading) -> bool:
