@@ -154,7 +154,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "worked_360m": lambda: _worked("worked_360m"),
     "worked_large": lambda: _worked("worked_1.7b"),
     "gsm8k": lambda: _worked("gsm8k_360m"),
-    "everyday": lambda: _gate({"360M": "reason_everyday", "1.7B": "reason_everyday_1.7b"}),
+    "everyday": lambda: _gate({"360M": "reason_everyday"}),
     "everyday_kinds": everyday_kinds,
     "everyday_curve": lambda: _curve("reason_everyday", "look_alikes"),
     "reason_sets": lambda: _right(
