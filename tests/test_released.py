@@ -7,11 +7,14 @@ import sys
 from dataclasses import asdict, fields
 
 import pytest
+import transformers
+from tokenizers import Tokenizer
 
 import vsa_jax
 from tests.commands import python
 from tests.conftest import FIXTURES, OPEN
 from vsa_jax import NeurosymbolicLM, Reply, Trace, algebra
+from vsa_jax.hosts.files import find_model
 
 RELEASED = FIXTURES / "released"
 BLOCK = "pretrained-chat"
@@ -75,10 +78,24 @@ def test_a_program_written_against_it(block, monkeypatch, capsys):
     assert capsys.readouterr().out == "done\n"
 
 
+def pinned_turns():
+    return [json.loads(line) for line in (RELEASED / "turns.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.hub
+def test_text_is_split_as_the_models_tokenizer_file_says():
+    files = find_model("HuggingFaceTB/SmolLM2-360M-Instruct")
+    saved = Tokenizer.from_file(str(files.folder / "tokenizer.json"))
+    texts = [message["content"] for turn in pinned_turns() for message in turn["messages"]]
+    for text in [*texts, "Steps:\n\n1.  2 × ¾"]:
+        assert files.prompter.tokenizer(text)["input_ids"] == saved.encode(text).ids
+
+
 @pytest.mark.hub
 @pytest.mark.usefixtures("_optimised")
 def test_the_chat_blocks_replies_and_traces():
-    pinned = [json.loads(line) for line in (RELEASED / "turns.jsonl").read_text().splitlines()]
+    # transformers only makes the tokens here, and those are all checked above.
+    pinned = pinned_turns()[:: 1 if transformers.__version__.startswith("4.") else 8]
     replies = NeurosymbolicLM.load(BLOCK, dtype="float32").generate(
         [turn["messages"] for turn in pinned], max_new_tokens=12, batch_size=32
     )

@@ -94,15 +94,22 @@ class ModelFiles:
         return Prompter(tokenizer, end_ids(self.config.eos_token_id, tokenizer.eos_token_id, more))
 
     def _tokenizer(self) -> "PreTrainedTokenizerBase":
-        from transformers import AutoTokenizer, PreTrainedTokenizerFast
+        from tokenizers import Tokenizer
+        from transformers import AutoTokenizer, PreTrainedTokenizerFast, __version__
 
         path = self.folder / "tokenizer_config.json"
         if "backend" in (read_json(path) if path.exists() else {}):
             # Saved by transformers 5, with a class name and a token list that 4 cannot read.
             return PreTrainedTokenizerFast.from_pretrained(self.folder, extra_special_tokens={})
-        return AutoTokenizer.from_pretrained(
+        tokenizer = AutoTokenizer.from_pretrained(
             self.folder, config=self.config, trust_remote_code=False
         )
+        if not __version__.startswith("4."):
+            # 5 rebuilds these from the class, and so loses SmolLM2's split at digits.
+            saved = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+            own = tokenizer.backend_tokenizer
+            own.normalizer, own.pre_tokenizer = saved.normalizer, saved.pre_tokenizer
+        return tokenizer
 
     def shards(self) -> list[Path]:
         """The weight files that the index names: a glob would pick up strays."""

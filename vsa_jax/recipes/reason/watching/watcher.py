@@ -82,11 +82,11 @@ class Prompted:
 
     @cached_property
     def _objections(self) -> set[str]:
-        view = self.view
+        view, size = self.view, len(self.view.states)
         users = [turn for turn in view.turns if turn.role == "user"]
         turns = [*(turn for turn in view.turns if turn.role == "system"), *users[-1:]]
         # Plain text is read whole, but for its first state, which is unlike any other.
-        spans = [turn[1:] for turn in turns] or [(min(1, len(view.states) - 1), None)]
+        spans = [turn[1:] for turn in turns] or [(min(1, size - 1), size)]
         window = np.concatenate([view.states[start:stop] for start, stop in spans])
         logits = self.watcher.objector.logits(pad_windows([window], 1, PROMPT_MULTIPLE)[0])
         highest = to_host(logits)[0, : len(window)].max(0)
