@@ -24,6 +24,7 @@ def last_logits(host):
 @pytest.mark.parametrize(("tokens", "inner"), [(1, 2560), (2, 96), (5, 960), (130, 48)])
 def test_every_form_of_the_product_gives_numpys_integers(tokens, inner, vnni, monkeypatch):
     monkeypatch.setattr(products, "cpu_has_vnni", lambda: vnni)
+    monkeypatch.setattr(products, "product_for", lambda rows, inner: None)
     rng = np.random.default_rng(tokens)
     inputs, weight = (rng.normal(size=(rows, inner)).astype(np.float32) for rows in (tokens, 24))
     inputs[:, 3] *= 50  # as a LLaMA's outlier channels are

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from vsa_jax.hosts.flax.kernel import product_for
 from vsa_jax.runtime.hardware import cpu_has_bfloat16, cpu_has_vnni
 
 # On a CPU, XLA repacks a product's right operand on every call. For so few tokens that costs more
@@ -97,8 +98,10 @@ def _weight_goes_first(tokens: int) -> bool:
 
 def _in_integers(inputs: Float[Array, "token inner"], weight: Quantised) -> Array:
     values, scales = map(jnp.asarray, quantise(inputs))
+    if product := product_for(*weight.values.shape):
+        sums = product(values, jnp.asarray(weight.values))
     # For one token, XLA's own product is ten times slower than a plain loop.
-    if len(inputs) == 1 and jax.default_backend() == "cpu":
+    elif len(inputs) == 1 and jax.default_backend() == "cpu":
         sums = _streamed(values, jnp.asarray(weight.values))
     else:
         sums = _dot(values, jnp.asarray(weight.values), jnp.int32, _weight_goes_first(len(inputs)))
