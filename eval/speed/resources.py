@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
+from vsa_jax.cli.ask import skip_torch_if_unused
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline
@@ -43,6 +44,7 @@ def _perplexity(pipeline: Pipeline, ids: list[int], passages: int) -> float:
 def resources(options: Options) -> None:
     require_positive(prompts=options.prompts, passages=options.passages)
     text, rng = options.text.read_text(encoding="utf-8", errors="replace"), Random(0)
+    skip_torch_if_unused(Run(options.run), options)  # as `ask` and `serve` do
     pipeline = Pipeline.load(Run(options.run), DEFAULT_VARIANT, None, options)
     ids, needed = pipeline.prompter.ids(text), options.passages * PASSAGE_TOKENS
     if len(ids) < needed:
