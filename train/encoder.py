@@ -20,6 +20,7 @@ from vsa_jax.recipes.recipe import Figures, Fit, Start
 from vsa_jax.recipes.stored import save_reader
 from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log, stderr
+from vsa_jax.storage.checkpoint import read_checkpoint
 from vsa_jax.storage.files import discard
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 from vsa_jax.storage.snapshot import Snapshot
@@ -36,7 +37,7 @@ class Options(DecoderOptions):
     epochs: int | None = None
     """Default: the recipe's. `paper` has epochs only with --fit adam."""
     members: int | None = None
-    """Networks in the encoder, if it is an ensemble. Default: the recipe's."""
+    """Networks in the encoder, if it is an ensemble. Default: the start's, or the recipe's."""
     without_kinds: str = ""
     """Kinds of near miss to keep from an ensemble, to test its gate on them."""
     every_layer: bool = False
@@ -73,7 +74,7 @@ def _train(workspace: Workspace, options: Options) -> None:
         "read_layer": options.read_layer,
         "fit": options.fit,
         "epochs": options.epochs or recipe.epochs,
-        "members": options.members or recipe.members,
+        "members": options.members or _usual_members(workspace, options.start_from),
         "without_kinds": sorted(set(options.without_kinds.split(",")) - {""}),
         "seed": options.seed,
         "every_layer": options.every_layer or None,
@@ -95,6 +96,13 @@ def _train(workspace: Workspace, options: Options) -> None:
     workspace.finish("watcher")
     # Kept until now, or --overwrite would train the encoder again after a kill in the fine-tune.
     workspace.finish("encoder")
+
+
+def _usual_members(workspace: Workspace, start_from: str | None) -> int:
+    """A run that goes on from a block is as a rule too small to train a member from nothing."""
+    if start_from and (encoder := Run(start_from).encoder).exists():
+        return read_checkpoint(encoder)[1]["settings"].get("members") or workspace.recipe.members
+    return workspace.recipe.members
 
 
 def _candidate_layers(options: Options, workspace: Workspace) -> list[int]:

@@ -61,7 +61,7 @@ def build(folder, model, extraction, training):
         patch.setattr("vsa_jax.recipes.reason.draw_worked", few_workings)
         sizes = {"validation_size": 40, "test_size": 1, "dtype": "float32", **extraction}
         dump.dump(dump.Options(str(folder), str(model), "reason", **sizes))
-    encoder.train(encoder.Options(run=str(folder), **TRAINING, **training))
+    encoder.train(encoder.Options(run=str(folder), **TRAINING | training))
     return folder
 
 
@@ -105,5 +105,6 @@ def test_its_export_learns_to_write_a_sum_inside_a_reply_and_nothing_else(run, t
 def test_a_block_goes_on_from_another_at_a_new_layer(run, model_folder, tmp_path):
     layer = NeurosymbolicLM.load(run, dtype="float32").read_layer + 1
     sizes = {"train_size": 400, "worked_size": 0, "rules": LUHN, "token_layers": str(layer)}
-    build(tmp_path, model_folder, sizes, {"epochs": 4, "start_from": str(run)})
+    build(tmp_path, model_folder, sizes, {"epochs": 4, "start_from": str(run), "members": None})
+    # With the recipe's four members, three would be all but untrained, and the gate shut.
     assert reads_quotients(NeurosymbolicLM.load(tmp_path, dtype="float32"))

@@ -1,5 +1,6 @@
 """The `reason` recipe: a whole expression, in everyday wording, read symbol by symbol."""
 
+import re
 import string
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 # As shares of the model's depth. Extraction takes time in proportion to the read layer.
 READ_DEPTH = 9 / 32
 WRITE_DEPTH = 24 / 32
+# The 0 of 0x1F yields no digit, so it must not count as one that the reading left out.
+BASE_PREFIX = re.compile(r"(?<![\w.,])0(?=[xb][0-9a-fA-F])")
 
 
 class Reason(Recipe):
@@ -33,10 +36,10 @@ class Reason(Recipe):
     sizes = (64_000, 2_000, 2_000)
     worked_size = 3_200
     operands = range(1 - 10**18, 10**18)
-    # Well above the 0.5 that one of two members reaches alone. Chosen on development questions.
-    threshold = 0.75
+    # Three of four members reach 0.75, and one of two 0.5. Chosen on development questions.
+    threshold = 0.7
     epochs = 8
-    members = 2
+    members = 4
     fit_options = (*Recipe.fit_options, "start_from")
     near_misses = "look_alikes"
 
@@ -76,8 +79,9 @@ class Reason(Recipe):
     ) -> Int[np.ndarray, "token label"]:
         """Where each token ends in the question, and how many digits it holds."""
         _, start, stop = prompt.turns[-1]
+        text = BASE_PREFIX.sub(" ", example.question)
         rows = [
-            (right, sum(c in string.digits for c in example.question[max(left, 0) : right]))
+            (right, sum(c in string.digits for c in text[max(left, 0) : right]))
             for left, right in prompt.turn_offsets[: stop - start]
         ]
         return np.array([(0, 0), *rows] if example.is_worked else rows, np.int32)

@@ -49,6 +49,10 @@ class ExpressionEncoder(struct.PyTreeNode):
     frames: int = struct.field(pytree_node=False)
     echoes: bool = struct.field(pytree_node=False, default=False)
 
+    @property
+    def size(self) -> int:
+        return len(jax.tree.leaves(self.members)[0])
+
     def encode(
         self,
         states: Float[Array, "row token width"],

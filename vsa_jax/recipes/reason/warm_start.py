@@ -15,11 +15,16 @@ from vsa_jax.recipes.recipe import Start
 def carried(
     start: Start, index: int, fresh: PyTree, statistics: Statistics, symbols: Sequence[str]
 ) -> PyTree:
-    """A member that reads as the start's does. `fresh` is an untrained one, for what is new."""
+    """A member that reads as the start's does. `fresh` is an untrained one, for what is new.
+
+    Members beyond the start's own stay untrained: copies would repeat each other's mistakes.
+    """
     source = start.reader
     assert isinstance(source, ExpressionReader)
+    if index >= source.encoder.size:
+        return fresh
     old, frames = source.encoder.statistics, source.encoder.frames
-    member = jax.tree.map(lambda stack: stack[index % len(stack)], source.encoder.members)["params"]
+    member = jax.tree.map(lambda stack: stack[index], source.encoder.members)["params"]
     fresh = fresh["params"]
     if len(fresh["frames"]["bias"]) != frames * (1 + len(symbols)):
         raise UserError("--start-from: this run is too small to hold every kind of number token.")

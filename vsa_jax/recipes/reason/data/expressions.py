@@ -29,7 +29,7 @@ LIST_FUNCTIONS = {
     "gcd": ("gcd", "GCD", "hcf", "gcf"),
     "lcm": ("lcm", "LCM"),
 }
-COUNT_WEIGHTS = {2: 30, 3: 28, 4: 16, 5: 8, 6: 5, 7: 3, 8: 3, 9: 2, 10: 2, 11: 1, 12: 2}
+COUNT_WEIGHTS = {2: 22, 3: 24, 4: 14, 5: 8, 6: 6, 7: 5, 8: 5, 9: 4, 10: 4, 11: 4, 12: 4}
 OPEN, CLOSE = Phrase("(", "("), Phrase(")", ")")
 
 
@@ -45,11 +45,12 @@ class Expressions:
         self.gaps = rng.choices([[" "], [""], [" ", ""]], [55, 33, 12])[0]
         self.fancy = rng.choice([0.0, 0.0, 0.15, 0.4])
         self.decimals = rng.choice([0.0, 0.0, 0.0, 0.3, 0.8])
+        self.nesting = rng.choice([0.15, 0.3, 0.6])
         self.longest, self.marks = 18, ",,,,,,, _"
 
     def draw(self) -> Phrase:
         count = self.rng.choices(list(COUNT_WEIGHTS), list(COUNT_WEIGHTS.values()))[0]
-        self.longest = 18 if count < 4 else self.rng.choice([2, 2, 3, 4])
+        self.longest = 18 if count < 4 else self.rng.choice([2, 2, 3, 4, 6])
         return self.numbers.one_of(
             (62, lambda: self.chain(count)),
             (3, lambda: self.chain(count, self.rng.choice(["+", "+", "+-", "*"]), brackets=False)),
@@ -78,7 +79,9 @@ class Expressions:
         rng, left, phrase, symbol = self.rng, count, Phrase(""), ""
         while left:
             most = min(left, count - 1)
-            size = rng.randint(2, most) if brackets and most > 1 and rng.random() < 0.3 else 1
+            size = (
+                rng.randint(2, most) if brackets and most > 1 and rng.random() < self.nesting else 1
+            )
             term = self.atom() if size == 1 else self.group(size)
             # After a division, 6/2(1+2) has two readings.
             if size > 1 and symbol in ("", "+", "-") and rng.random() < 0.12:

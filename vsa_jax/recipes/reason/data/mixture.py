@@ -34,22 +34,22 @@ def draw_examples(
     wanted = size // TURNS_A_CONVERSATION + FEWEST_CONVERSATIONS
     conversations = Conversations(turns, min(wanted, pool_size or wanted))
     shares: Shares = [
-        (10, turns.rule),
-        (3, turns.plain),
-        (7, turns.respelled),
+        (8, turns.rule),
+        (2, turns.plain),
+        (8, turns.respelled),
         (14, turns.symbols),
         (6, turns.worded),
-        (28, turns.template),
-        (2.5, conversations.follow_up),
+        (36, turns.template),
+        (4, conversations.follow_up),
         *((7, partial(turns.rule, rule.name)) for rule in own_rules),
         *((1, partial(turns.rule, rule.name, plain=True)) for rule in own_rules),
     ]
     if split != "test":
         shares += [
             (2, turns.no_answer),
-            (14, turns.declined),
-            (9, turns.near_miss),
-            (10, turns.corrupted),
+            (20, turns.declined),
+            (8, turns.near_miss),
+            (8, turns.corrupted),
             (4, turns.system),
             (2, conversations.reply),
             *((3, partial(turns.own_near_miss, rule)) for rule in own_rules),

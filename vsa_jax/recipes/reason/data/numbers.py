@@ -224,7 +224,7 @@ class Numbers:
 
     def unsigned(self) -> Phrase:
         return self.one_of(
-            (84, self.plain), (8, self.words), (6, self.scaled), (2, self.scientific)
+            (80, self.plain), (11, self.words), (6, self.scaled), (3, self.scientific)
         )
 
     def any(self) -> Phrase:
@@ -237,13 +237,13 @@ class Numbers:
         return self.one_of(
             (26, self.decimal),
             (16, self.money),
-            (18, self.words),
+            (24, self.words),
             (12, self.scaled),
             (11, self.fraction),
             (8, lambda: self.negative(words=True)),
-            (4, self.scientific),
-            (3, self.based),
-            (4, lambda: typed(f"{self.whole(6) * 1000:,}".replace(",", self.rng.choice(" _")))),
+            (6, self.scientific),
+            (6, self.based),
+            (8, lambda: typed(f"{self.whole(6) * 1000:,}".replace(",", self.rng.choice(" _")))),
         )
 
     def listed(self, kind: str = "any") -> Phrase:

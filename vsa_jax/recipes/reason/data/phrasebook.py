@@ -17,8 +17,9 @@ QUESTION_FILES = (
     "reason_questions_more",
     "reason_everyday",
     "reason_everyday_more",
+    "reason_typed",
 )
-DECLINED_FILES = ("reason_declined", "reason_declined_more")
+DECLINED_FILES = ("reason_declined", "reason_declined_more", "reason_declined_hard")
 FOLLOW_UP = "follow_up"
 ARROW = " => "
 HELD_OUT_ONE_IN = 12

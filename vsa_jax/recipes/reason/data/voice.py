@@ -61,7 +61,7 @@ class Voice(Wording):
             self.parts["plain_frame"],
             read_sections("reason_frames")["frame"],
         )
-        (frames,) = self.rng.choices(sources, [4, 3, 3])
+        (frames,) = self.rng.choices(sources, [3, 2, 5])
         return self._around(phrase, self.rng.choice(frames).replace("{expression}", SLOT))
 
     def command(self, phrase: Phrase) -> Phrase:

@@ -40,6 +40,8 @@ DECOYS = 0.8
 WHOLE_WINDOWS = 0.15
 MOST_CONTEXT = 24
 DECOY_TOKENS = range(12, 56)
+# The members run in the middle of a reply, where time counts.
+MOST_MEMBERS = 2
 
 
 class Crop(NamedTuple):
@@ -99,8 +101,9 @@ def fit_watcher(
     source, start = reader, Start(reader)
     if training.start and isinstance(watcher := training.start.watcher, ExpressionWatcher):
         source, start = watcher.reader, training.start
+    members = min(training.members, source.encoder.size, MOST_MEMBERS)
     encoder = train_transcribers(
-        replace(training, epochs=1, start=replace(start, reader=source)),
+        replace(training, epochs=1, members=members, start=replace(start, reader=source)),
         reader.layer,
         progress,
         [_labels(replies, crop) for crop in crops],
