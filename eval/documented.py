@@ -123,7 +123,7 @@ def everyday_kinds() -> Rows:
     yield "right, of about 40 a kind", "kinds"
     for low, high, title in ((95, 101, "95% or more"), (85, 95, "85 to 95%"), (0, 85, "under 85%")):
         found = (
-            f"{k} {own['score']:.0f}" for k, own in kinds.items() if low <= own["score"] < high
+            f"{k} {own['score']:.1f}" for k, own in kinds.items() if low <= own["score"] < high
         )
         yield title, ", ".join(found) or "none"
 
@@ -149,6 +149,39 @@ def _speed(peer: bool) -> Rows:
             yield f"`{name}`", row["work"], f"{row['ours']:.2f}", f"{row['baseline']:.2f}", ratio
 
 
+def agreement() -> Rows:
+    results = _load("agreement")
+    yield f"{_link('agreement')}, of {results['n']}", "same text as JAX", "same trace"
+    for name, title in (("torch", "`--backend torch`"), ("attached", "`attach`, with `generate`")):
+        yield title, results[name]["same_text"], results[name]["same_trace"]
+
+
+def resources() -> Rows:
+    results = _load("resources")
+    resident, perplexity = results["resident_mib"], results["perplexity"]
+    yield _link("resources"), ""
+    yield (
+        f"resident MiB after {', '.join(resident)} prompts",
+        ", ".join(map(str, resident.values())),
+    )
+    yield "peak MiB", results["peak_mib"]
+    yield from ((f"perplexity in {dtype}", f"{own:.2f}") for dtype, own in perplexity.items())
+
+
+def serving() -> Rows:
+    results = _load("serving")
+    speed, memory = results["throughput"], results["memory"]
+    yield _link("serving"), ""
+    for side in ("served", "offline"):
+        yield f"tokens a second, {side}", f"{speed[f'{side}_tokens_per_second']:.0f}"
+    yield (
+        "replies that are those of one client alone",
+        f"{speed['same_as_alone']} of {speed['prompts']}",
+    )
+    yield f"resident MiB after {memory['requests']:,} requests", f"{memory['resident_mib'][-1]:.0f}"
+    yield "growth over the second half", f"{memory['second_half_growth']:.1%}"
+
+
 TABLES: dict[str, Callable[[], Rows]] = {
     "headline": headline,
     "worked_360m": lambda: _worked("worked_360m"),
@@ -164,6 +197,12 @@ TABLES: dict[str, Callable[[], Rows]] = {
             "integers of 1 to 12 digits": ("reason_lengths", "ns"),
         }
     ),
+    "own_rule": lambda: _right(
+        {"`luhn.csv`": ("luhn", "ns"), "`everyday`": ("luhn_everyday", "ns")}
+    ),
+    "agreement": agreement,
+    "resources": resources,
+    "serving": serving,
     "gpt2": lambda: _gate({"GPT-2": "gpt2_wording"}),
     "comparison": lambda: _on_the_papers_rules(COMPARED),
     "comparison_by_rule": lambda: _by_rule(COMPARED),
