@@ -42,7 +42,7 @@ def product_for(rows: int, inner: int) -> Product | None:
 @cache
 def load(instructions: str) -> Product | None:
     try:
-        library = ctypes.CDLL(_built((*FLAGS, INSTRUCTIONS[instructions])))
+        library = ctypes.CDLL(str(_built((*FLAGS, INSTRUCTIONS[instructions]))))
     except (OSError, subprocess.CalledProcessError) as error:
         cause = (getattr(error, "stderr", "") or str(error)).strip().partition("\n")[0]
         log(f"warning: int8 is slower, as its C++ kernel cannot be built or loaded: {cause}")
@@ -65,7 +65,7 @@ def _built(flags: tuple[str, ...]) -> Path:
             if not path.exists():
                 compiler = shlex.split(os.environ.get("CXX") or "c++")
                 with staged(path) as unfinished:
-                    files = "-I", jax.ffi.include_dir(), SOURCE, "-o", unfinished
+                    files = "-I", jax.ffi.include_dir(), str(SOURCE), "-o", str(unfinished)
                     command = [*compiler, *flags, *files]
                     subprocess.run(command, check=True, capture_output=True, text=True)
     return path
