@@ -8,7 +8,7 @@ from tests.conftest import ROOT
 
 # Each imports only those before it.
 ORDER = [
-    *("errors", "runtime", "text", "symbolic", "algebra", "tables", "storage", "block"),
+    *("errors", "runtime", "text", "symbolic", "skills", "algebra", "tables", "storage", "block"),
     *("recipes", "hosts", "generation", "problems", "attachable", "research", "lm"),
     *("server", "cli", "__main__"),
 ]

@@ -1,0 +1,46 @@
+"""Every phrasing expands, and as a rule to a question that its skill solves."""
+
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from vsa_jax import skills
+from vsa_jax.recipes.pointing.phrasing import fillers_of, phrasings_of, with_marks, without_marks
+from vsa_jax.symbolic.rules import Declined
+
+DRAWS = 12
+
+
+def drawn(family, template, rng):
+    return without_marks(with_marks(template, fillers_of(family, rng), rng))
+
+
+def is_ever_solved(skill, family, template, rng):
+    for _ in range(DRAWS):
+        with suppress(Declined):
+            copied = drawn(family, template, rng).copied
+            return bool(skill.solve(copied).text and skill.expression(copied))
+    return False
+
+
+def test_operands_are_placed_at_their_characters():
+    template = "{How long|How long} from {start:day}\\nin {unit:=weeks}, not {day}?"
+    phrased = without_marks(with_marks(template, {"day": lambda: "3 May"}, Random(0)))
+    assert phrased.text == "How long from 3 May\nin weeks, not 3 May?"
+    assert phrased.copied == {"start": ["3 May"], "unit": ["weeks"]}
+
+
+@pytest.mark.parametrize("family", skills.FAMILIES)
+def test_each_phrasing_is_solved_by_its_skill(family):
+    rng, known, sections = Random(0), skills.family(family), phrasings_of(family)
+    assert set(known) <= set(sections)
+    unsolved = []
+    for section, templates in sections.items():
+        name = section.removeprefix("reply ")
+        for template in templates:
+            if name.startswith("none"):
+                assert drawn(family, template, rng).text
+            elif not is_ever_solved(known[name], family, template, rng):
+                unsolved.append(template)
+    assert unsolved == []
