@@ -1,0 +1,1 @@
+"""Strict parsers of copied operands: each understands all of a text in one way, or declines."""
