@@ -4,7 +4,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
-from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
+from transformers import (
+    MinPLogitsWarper,
+    RepetitionPenaltyLogitsProcessor,
+    TemperatureLogitsWarper,
+    TopKLogitsWarper,
+    TopPLogitsWarper,
+)
 
 from vsa_jax import UserError
 from vsa_jax.generation.sampler import Sampler
@@ -22,6 +28,22 @@ def test_probabilities_equal_those_of_transformers(seed, temperature, top_p, top
         scores = warp(None, scores)
     ours = Sampler(temperature, top_p, top_k).probabilities(logits)
     np.testing.assert_allclose(ours, scores.softmax(-1)[0], atol=1e-9)
+
+
+@given(st.integers(0, 999), st.floats(0.5, 3), st.floats(0, 1))
+def test_so_do_the_repetition_penalty_and_min_p(seed, penalty, min_p):
+    logits = np.random.default_rng(seed).normal(0, 3, 50)
+    ids = torch.tensor([[4, 7, 4, 9, 7]])
+    scores = RepetitionPenaltyLogitsProcessor(penalty)(ids, torch.tensor(logits)[None])
+    scores = MinPLogitsWarper(min_p)(ids, scores)
+    sampler = Sampler(1.0, min_p=min_p, repetition_penalty=penalty)
+    ours = sampler.probabilities(sampler.adjusted(logits, [4, 7, 4], [9, 7]))
+    np.testing.assert_allclose(ours, scores.softmax(-1)[0], atol=1e-9)
+
+
+def test_openais_penalties_count_the_reply_alone():
+    sampler = Sampler(presence_penalty=0.5, frequency_penalty=2, logit_bias=((3, 7),))
+    assert sampler.adjusted(np.zeros(4), [0], [1, 2, 1]).tolist() == [0, -4.5, -2.5, 7]
 
 
 def test_tokens_are_drawn_by_their_probabilities():

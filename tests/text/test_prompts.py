@@ -193,7 +193,7 @@ def test_messages_as_clients_send_them():
         ([{"role": "user", "content": 1}], "must be text"),
         ([{"role": "user", "content": [{"type": "image_url"}]}], "image_url"),
         ([{"role": "assistant", "content": "1"}], "none of the user's"),
-        ([{"role": "system", "content": "1"}], "last message"),
+        ([{"role": "assistant", "tool_calls": [7]}], "needs a `function`"),
     ],
 )
 def test_malformed_messages_are_refused(prompt, message):
@@ -213,20 +213,3 @@ def test_a_system_prompt_inside_the_first_turn_is_found():
     for messages in (CHAT, (Message("system", "Reply in JSON"), *CHAT)):
         prompt = prompter.prompt(messages)
         assert TurnFinder(prompter).prompt(prompt.ids).turns == prompt.turns
-
-
-def test_tool_calls_reach_the_template():
-    words = tiny.tokenizer()
-    words.chat_template = (
-        "{% for m in messages %}{{ m.content }}{{ m.tool_calls }}{{ m.tool_call_id }};{% endfor %}"
-    )
-    sent = [
-        {"role": "user", "content": "a"},
-        {"role": "assistant", "content": None, "tool_calls": [7]},
-        {"role": "tool", "content": "b", "tool_call_id": "c"},
-    ]
-    prompter = Prompter(words, frozenset({3}))
-    assert prompter.text(prompter.prompt(conversation(sent)).ids) == "a;[7];bc;"
-    sent[1]["tool_calls"] = [{"arguments": words.eos_token}]
-    with pytest.raises(UserError, match="control tokens"):
-        prompter.prompt(conversation(sent))

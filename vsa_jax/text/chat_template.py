@@ -1,13 +1,16 @@
 """Renders messages in a model's chat template, and says where each one stands in the text."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice
-from typing import TYPE_CHECKING, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jinja2 import TemplateError
 
 from vsa_jax.errors import UserError
 from vsa_jax.text.messages import Context
+from vsa_jax.text.packing import shared_length
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -17,12 +20,17 @@ FIXED_DATE = "26 Jul 2024"
 # A macro, as transformers 5 passes no function to a template.
 FIXED_CLOCK = "{% macro strftime_now(format) %}" + FIXED_DATE + "{% endmacro %}\n"
 PRIVATE_USE = 0xF0000
+THINK, END_OF_THOUGHT = "<think>", "</think>"
 # For a model with no template of its own. A line break ends its turn.
 PLAIN_TEMPLATE = (
     "{{ bos_token or '' }}{% for m in messages %}"
     "{{ {'user': 'Question: ', 'assistant': 'Answer: '}.get(m.role, '') }}"
     "{{ m.content }}{{ '\\n' }}{% endfor %}{% if add_generation_prompt %}Answer: {% endif %}"
 )
+
+Variables = Mapping[str, Any]
+"""What a template is given beside the messages, such as `tools` and `enable_thinking`."""
+NO_VARIABLES: Variables = MappingProxyType({})
 
 
 class Turn(NamedTuple):
@@ -37,43 +45,105 @@ class Rendered(NamedTuple):
     text: str
     turns: tuple[Turn, ...]
     """Without any message that the template leaves out."""
+    loose: str = ""
+    """What the messages hold outside their turns: the template has dropped or moved it."""
 
 
-def render(tokenizer: "PreTrainedTokenizerBase", messages: Context) -> Rendered:
+def thinking(think: bool | None) -> Variables:
+    """With None, the template decides."""
+    return NO_VARIABLES if think is None else {"enable_thinking": think}
+
+
+def apply_template(
+    tokenizer: "PreTrainedTokenizerBase", messages: Context, variables: Variables = NO_VARIABLES
+) -> str:
     """The conversation, up to where the assistant's next reply starts."""
-    used = set("".join(message.content for message in messages))
+    return _applied(tokenizer, messages, [message.content for message in messages], variables)
+
+
+def render(
+    tokenizer: "PreTrainedTokenizerBase", messages: Context, variables: Variables = NO_VARIABLES
+) -> Rendered:
+    """The same text, with its turns. They are found by rendering it again, with marks in it."""
+    text = apply_template(tokenizer, messages, variables)
+    used = set(text).union(*(message.content for message in messages))
     opening, closing = islice((c for c in map(chr, count(PRIVATE_USE)) if c not in used), 2)
 
-    def marked(index: int, content: str) -> str:
-        # The marks go inside any white space, which a template may trim.
-        core = content.strip()
-        if not core and index < len(messages) - 1:
+    def marked(index: int, role: str, content: str) -> str:
+        if not content.strip() and index < len(messages) - 1:
             return content
-        return content.replace(core, f"{opening}{core}{closing}{index}{closing}", 1)
+        # The marks go inside any white space, which a template may trim.
+        core, start = content.strip(), f"{opening}{index}{opening}"
+        # Many templates drop an earlier reply's thought, and the first mark with it.
+        said = core.rpartition(END_OF_THOUGHT)[2].lstrip() if role == "assistant" else core
+        inner = core if said == core else f"{core.removesuffix(said)}{start}{said}"
+        return content.replace(core, f"{start}{inner}{closing}{index}{closing}", 1)
 
-    template = tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
-    try:
-        text = tokenizer.apply_chat_template(
-            [
-                {"role": m.role, "content": marked(n, m.content), **getattr(m, "fields", {})}
-                for n, m in enumerate(messages)
-            ],
-            chat_template=FIXED_CLOCK + template,
-            tokenize=False,
-            add_generation_prompt=True,
-            date_string=FIXED_DATE,
-        )
-    except TemplateError as error:
-        raise UserError(f"The model's chat template refuses these messages: {error}") from error
-
-    # A template that shortens a message drops its opening mark: the turn then takes in its header.
-    *parts, rest = re.split(f"{closing}([0-9]+){closing}", str(text))
-    clean, turns = "", []
-    for part, index in zip(parts[::2], parts[1::2], strict=True):
-        header, _, content = part.rpartition(opening)
-        start = len(clean := clean + header.replace(opening, ""))
-        turns.append(Turn(messages[int(index)].role, start, len(clean := clean + content)))
+    contents = [marked(index, *message) for index, message in enumerate(messages)]
+    clean, spans = _unmarked(_applied(tokenizer, messages, contents, variables), opening, closing)
+    if clean != text:
+        spans = list(_realigned(spans, clean, text))
+    turns = tuple(Turn(messages[index].role, start, stop) for index, start, stop in spans)
     for role in {"user", "tool"} & {m.role for m in messages if m.content.strip()}:
         if not any(turn.role == role for turn in turns):
             raise UserError(f"The model's chat template leaves out messages of the role {role!r}.")
-    return Rendered(clean + rest.replace(opening, ""), tuple(turns))
+    shown = {index: text[start:stop] for index, start, stop in spans}
+    loose = (m.content.replace(shown.get(n, ""), "", 1).strip() for n, m in enumerate(messages))
+    return Rendered(text, turns, "".join(loose))
+
+
+def _applied(
+    tokenizer: "PreTrainedTokenizerBase",
+    messages: Context,
+    contents: Sequence[str],
+    variables: Variables,
+) -> str:
+    template = PLAIN_TEMPLATE
+    if tokenizer.chat_template:
+        template = tokenizer.get_chat_template(tools=variables.get("tools"))
+    chat = [
+        {"role": message.role, "content": content, **getattr(message, "fields", {})}
+        for message, content in zip(messages, contents, strict=True)
+    ]
+    try:
+        text = tokenizer.apply_chat_template(
+            chat,
+            chat_template=FIXED_CLOCK + template,
+            tokenize=False,
+            add_generation_prompt=True,
+            **{"date_string": FIXED_DATE, **variables},
+        )
+    except (TemplateError, TypeError, ValueError) as error:  # as in adding a number to a text
+        raise UserError(f"The model's chat template refuses these messages: {error}") from error
+    return str(text)
+
+
+_Place = tuple[int, int, int]
+"""A message's index, and where its content starts and stops."""
+
+
+def _unmarked(marked: str, opening: str, closing: str) -> tuple[str, list[_Place]]:
+    first, *rest = re.split(f"([{opening}{closing}])([0-9]+)\\1", marked)
+    length, starts, places = len(first), dict[str, int](), []
+    for mark, index, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        if mark == opening:
+            starts.setdefault(index, length)
+        elif index in starts:
+            places.append((int(index), starts.pop(index), length))
+        length += len(text)
+    return first + "".join(rest[2::3]), places
+
+
+def _realigned(places: Sequence[_Place], clean: str, text: str) -> Iterator[_Place]:
+    """The marks changed what the template wrote, as when it asks whether a message is empty."""
+    same_until = shared_length(clean, text)
+    same_from = len(clean) - shared_length(clean[same_until:][::-1], text[same_until:][::-1])
+    shift, done = len(text) - len(clean), 0
+    for index, start, stop in places:
+        content = clean[start:stop]
+        if start >= same_from:
+            start += shift
+        elif stop > same_until:
+            start = text.find(content, max(done, min(start, same_until))) if content.strip() else -1
+        if start >= done:
+            yield index, start, (done := start + len(content))

@@ -1,5 +1,6 @@
 """Chat messages, from the forms in which clients send them."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,7 +15,6 @@ ROLES = {
     "assistant": "assistant",
     "tool": "tool",
 }
-TOOL_FIELDS = ("tool_calls", "tool_call_id")
 
 
 class Message(NamedTuple):
@@ -40,10 +40,23 @@ def conversation(prompt: Any) -> Context:
         raise UserError("Expected a string, or a list of one or more messages.")
     messages = tuple(_message(message, index) for index, message in enumerate(prompt))
     if messages[-1].role == "system":
-        raise UserError("The last message must be the user's, a tool's or the assistant's.")
+        messages = _with_a_reply_due(messages)
     if not any(message.role == "user" for message in messages):
         raise UserError("The messages hold none of the user's.")
     return messages
+
+
+def _with_a_reply_due(messages: Context) -> Context:
+    """Many templates refuse or drop a system message at the end.
+
+    After a question it joins the first system message. Anywhere else it is the question.
+    """
+    count = max((n + 1 for n, m in enumerate(messages) if m.role != "system"), default=0)
+    earlier, last = messages[:count], [message.content for message in messages[count:]]
+    if not earlier or earlier[-1].role == "assistant":
+        return (*earlier, Message("user", "\n\n".join(last)))
+    first = [earlier[0].content] if earlier[0].role == "system" else []
+    return (Message("system", "\n\n".join(first + last)), *earlier[len(first) :])
 
 
 def _message(message: Any, index: int) -> Message:
@@ -57,11 +70,30 @@ def _message(message: Any, index: int) -> Message:
         content = "\n".join(_text_part(part, index) for part in content)
     if not isinstance(content, str):
         raise UserError(f"The content of message {index} must be text, or a list of text parts.")
-    if fields := {name: message[name] for name in TOOL_FIELDS if message.get(name)}:
+    fields = {"tool_call_id": message["tool_call_id"]} if message.get("tool_call_id") else {}
+    if calls := message.get("tool_calls"):
+        fields["tool_calls"] = _tool_calls(calls, index)
+    if fields:
         with_tools = ToolMessage(ROLES[role], content)
         with_tools.fields = fields
         return with_tools
     return Message(ROLES[role], content)
+
+
+def _tool_calls(calls: Any, index: int) -> list[dict[str, Any]]:
+    """Clients send the arguments as JSON text, and templates expect a mapping."""
+    try:
+        named = [(call, call["function"]["name"], call["function"]["arguments"]) for call in calls]
+        parsed = [(c, n, json.loads(a or "{}") if isinstance(a, str) else a) for c, n, a in named]
+        return [
+            {**call, "function": {"name": str(name), "arguments": {**arguments}}}
+            for call, name, arguments in parsed
+        ]
+    except (LookupError, TypeError, ValueError, RecursionError) as error:
+        raise UserError(
+            f"Each tool call of message {index} needs a `function`, with a `name`, "
+            "and `arguments` that are a JSON object."
+        ) from error
 
 
 def _text_part(part: Any, index: int) -> str:

@@ -66,7 +66,7 @@ def plan_batches(prompts: Sequence[Tokens], max_rows: int, max_slots: int) -> li
     return batches
 
 
-def shared_length(first: Tokens, second: Tokens) -> int:
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     differences = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differences, min(len(first), len(second)))
 

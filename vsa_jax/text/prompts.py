@@ -1,5 +1,6 @@
 """Conversations and answers as token ids."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from vsa_jax.errors import UserError
-from vsa_jax.text.chat_template import Turn, render
+from vsa_jax.text.chat_template import NO_VARIABLES, Turn, Variables, apply_template, render
 from vsa_jax.text.messages import Context, Message, Span, ToolMessage
 
 if TYPE_CHECKING:
@@ -19,6 +20,15 @@ END = "end"
 GROUP_DIGITS = 3
 # Several times what 128,000 tokens hold. Beyond it, tokenizing alone would take long.
 MAX_PROMPT_CHARACTERS = 2_000_000
+# More than a token of ordinary text holds.
+CHARACTERS_PER_TOKEN = 6
+
+
+class TooLong(UserError):
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"The prompt leaves no room for a reply: the context holds {limit} tokens."
+        )
 
 
 @dataclass(frozen=True)
@@ -70,38 +80,63 @@ class Prompter:
         if self.stop_strings:
             return self.ids(self.stop_strings[0])[-1]
         exchange = Message("user", "?"), Message("assistant", "!"), Message("user", "?")
-        text, (_, reply, _) = render(self.tokenizer, exchange)
+        text, (_, reply, _), _ = render(self.tokenizer, exchange)
         closing = self.ids(text[reply.stop :])
         return next((i for i in closing if i in self.stop_ids), min(self.stop_ids))
 
-    def prompt(self, messages: Context) -> Prompt:
-        """Encode a conversation. If its last message is the assistant's, it is left open."""
-        calls = "".join(str(m.fields) for m in messages if isinstance(m, ToolMessage))
-        require_encodable("".join(message.content for message in messages) + calls)
-        # The template lays these out as it likes, so they cannot be found again and kept as text.
-        if calls and self.special_ids.intersection(self.ids(calls)):
-            raise UserError("A tool call holds one of the model's control tokens. Remove it.")
+    def prompt(
+        self, messages: Context, variables: Variables = NO_VARIABLES, limit: int | None = None
+    ) -> Prompt:
+        """Encode a conversation. If its last message is the assistant's, it is left open.
+
+        One that is far over `limit` tokens is refused before it has all been encoded.
+        """
+        given = [*(m.fields for m in messages if isinstance(m, ToolMessage)), *variables.values()]
+        fields = json.dumps(given, ensure_ascii=False, default=str) if given else ""
+        require_encodable("".join(message.content for message in messages) + fields)
         *earlier, (role, content) = messages
+        if limit and len(messages) > limit:
+            raise TooLong(limit)
         if role == "assistant":
-            text, turns = render(self.tokenizer, tuple(earlier))
-            if content:
-                turns = (*turns, Turn(role, len(text), len(text := text + content)))
+            shown = tuple(earlier)
         elif role == "system":  # only training ends there, and templates want a user's turn
-            text, turns = render(self.tokenizer, (*messages, Message("user", "?")))
-            turns = turns[:-1] or turns
+            shown = (*messages, Message("user", "?"))
         else:
-            last = messages[-1] if role == "tool" else Message(role, content.strip())
-            text, turns = render(self.tokenizer, (*earlier, last))
+            shown = (*earlier, messages[-1] if role == "tool" else Message(role, content.strip()))
+        begun = content if role == "assistant" else ""
+        if limit:
+            self.require_under(limit, apply_template(self.tokenizer, shown, variables) + begun)
+        text, turns, loose = render(self.tokenizer, shown, variables)
+        # The template lays these out as it likes, so they cannot be found again and kept as text.
+        if (fields or loose) and self.special_ids.intersection(self.ids(fields + loose)):
+            raise UserError(
+                "A tool, a tool call, or text that the chat template rewrites holds one of the "
+                "model's control tokens. Remove it."
+            )
+        if begun:
+            turns = (*turns, Turn(role, len(text), len(text := text + begun)))
+        elif role == "system":
+            turns = turns[:-1] or turns
         ids, offsets = zip(*self._tokens(text, turns), strict=True)
         start, turns = turns[-1].start, in_tokens(turns, offsets)
         own = offsets[turns[-1].start :]
         return Prompt(ids, turns, tuple((left - start, right - start) for left, right in own))
 
+    def require_under(self, limit: int, text: str) -> None:
+        """Refuse a text whose start alone is over the limit. The rest is not encoded."""
+        size = CHARACTERS_PER_TOKEN * limit
+        while size < len(text):
+            # A word that is cut in two may take a few more tokens.
+            if len(self.ids(text[:size])) > limit + CHARACTERS_PER_TOKEN:
+                raise TooLong(limit)
+            size *= 2
+
     def _tokens(self, text: str, turns: Sequence[Turn]) -> Iterator[tuple[int, Span]]:
         """Each id with its characters. A control token typed in a message stays text."""
+        edges = [edge for turn in turns for edge in turn[1:]]
         for token, (left, right) in self._encode(text, split_special_tokens=False):
             middle = right - len(text[left:right].lstrip())
-            if token in self.special_ids and any(t.start <= middle < t.stop for t in turns):
+            if token in self.special_ids and bisect_right(edges, middle) % 2:
                 for part, (a, b) in self._encode(text[left:right], split_special_tokens=True):
                     yield part, (left + a, left + b)
             else:

@@ -16,9 +16,11 @@ class RawPrompter:
         self.first_id: int = prompter.end_id if bos is None else bos
         """What stands before a text that has no context."""
 
-    def ids(self, text: str) -> list[int]:
+    def ids(self, text: str, limit: int | None = None) -> list[int]:
         """With one BOS, if the tokenizer adds one. Never empty."""
         require_encodable(text)
+        if limit:
+            self.prompter.require_under(limit, text)
         ids = self.prompter.ids(text)
         return (ids if ids[:1] == self._opening else self._opening + ids) or [self.first_id]
 

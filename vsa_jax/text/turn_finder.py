@@ -7,16 +7,48 @@ from itertools import dropwhile
 from tokenizers.decoders import DecodeStream
 
 from vsa_jax.errors import UserError
-from vsa_jax.text.chat_template import FIXED_DATE, Turn, render
+from vsa_jax.text.chat_template import FIXED_DATE, Turn, Variables, render, thinking
 from vsa_jax.text.messages import Message, Span
 from vsa_jax.text.prompts import Prompt, Prompter, in_tokens
 
 
 class TurnFinder:
-    """Learns what the chat template writes between messages, by rendering a few."""
-
     def __init__(self, prompter: Prompter) -> None:
         self.prompter = prompter
+        layouts = [_Layout(prompter, thinking(think)) for think in (None, True, False)]
+        distinct = {(layout.opening, layout.closing): layout for layout in layouts}.values()
+        # With thinking off a reply starts after an empty thought, which is no begun reply.
+        self._layouts = sorted(distinct, key=lambda layout: -len(layout.closing.pattern))
+
+    def prompt(self, ids: Sequence[int]) -> Prompt:
+        """It has turns if it is a conversation in the template, with a reply due or begun."""
+        text, offsets = self._decoded(ids)
+        special = self.prompter.special_ids
+        for layout in self._layouts:
+            turns = in_tokens((_trimmed(turn, text) for turn in layout.turns(text)), offsets)
+            # A control token inside a turn means a message of a role that is not looked for.
+            if turns and all(special.isdisjoint(ids[a:b]) for _, a, b in turns if b > a + 1):
+                return Prompt(tuple(ids), turns)
+        return Prompt(tuple(ids), ())
+
+    def _decoded(self, ids: Sequence[int]) -> tuple[str, list[Span]]:
+        """The text, and each token's characters. Callers add BOS once, twice or never: drop it."""
+        tokenizer, stream = self.prompter.tokenizer, DecodeStream(skip_special_tokens=False)
+        rest = list(dropwhile(lambda token: token == tokenizer.bos_token_id, ids))
+        text, offsets = "", [(0, 0)] * (len(ids) - len(rest))
+        for done, token in enumerate(rest, start=len(offsets) + 1):
+            # The bytes of one character give no text until its last, and all share its place.
+            if piece := stream.step(tokenizer.backend_tokenizer, token):
+                offsets += [(len(text), len(text + piece))] * (done - len(offsets))
+                text += piece
+        return text, offsets or [(0, 0)]
+
+
+class _Layout:
+    """Learns what the chat template writes between messages, by rendering a few."""
+
+    def __init__(self, prompter: Prompter, variables: Variables) -> None:
+        self.prompter, self.variables = prompter, variables
         opening, to_assistant, to_user, closing = self._separators("user", "assistant", "user")
         self.separators = {"user": re.compile(to_assistant), "assistant": re.compile(to_user)}
         self.closing = re.compile(closing)
@@ -32,33 +64,13 @@ class TurnFinder:
     def _separators(self, *roles: str) -> list[str]:
         """A pattern for the text before each message, and for that after the last."""
         tokenizer = self.prompter.tokenizer
-        text, turns = render(tokenizer, tuple(Message(role, "?") for role in roles))
+        messages = tuple(Message(role, "?") for role in roles)
+        text, turns, _ = render(tokenizer, messages, self.variables)
         edges = [0, *(edge for turn in turns for edge in turn[1:]), len(text)]
         first, *others = (text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
         return [*map(_pattern, (first.removeprefix(tokenizer.bos_token or ""), *others))]
 
-    def prompt(self, ids: Sequence[int]) -> Prompt:
-        """It has turns if it is a conversation in the template, with a reply due or begun."""
-        text, offsets = self._decoded(ids)
-        turns = in_tokens((_trimmed(turn, text) for turn in self._turns(text)), offsets)
-        # A control token inside a turn means a message of a role that is not looked for.
-        if any(self.prompter.special_ids.intersection(ids[a:b]) for _, a, b in turns if b > a + 1):
-            turns = ()
-        return Prompt(tuple(ids), turns)
-
-    def _decoded(self, ids: Sequence[int]) -> tuple[str, list[Span]]:
-        """The text, and each token's characters. Callers add BOS once, twice or never: drop it."""
-        tokenizer, stream = self.prompter.tokenizer, DecodeStream(skip_special_tokens=False)
-        rest = list(dropwhile(lambda token: token == tokenizer.bos_token_id, ids))
-        text, offsets = "", [(0, 0)] * (len(ids) - len(rest))
-        for done, token in enumerate(rest, start=len(offsets) + 1):
-            # The bytes of one character give no text until its last, and all share its place.
-            if piece := stream.step(tokenizer.backend_tokenizer, token):
-                offsets += [(len(text), len(text + piece))] * (done - len(offsets))
-                text += piece
-        return text, offsets or [(0, 0)]
-
-    def _turns(self, text: str) -> list[Turn]:
+    def turns(self, text: str) -> list[Turn]:
         opening = self.opening.match(text)
         *_, closing = None, *self.closing.finditer(text)
         if not (opening and closing and opening.end() <= closing.start()):
