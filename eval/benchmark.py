@@ -14,13 +14,13 @@ from eval.questions import load_negatives, load_problems, spread
 from eval.worked import figures as worked_figures
 from eval.worked import measure as worked
 from eval.worked.replies import Worker
-from vsa_jax.block.writer import Writer
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.opening import choose_threshold
 from vsa_jax.recipes import recipe_of
-from vsa_jax.recipes.stored import choose_threshold
+from vsa_jax.recipes.decoder import Writer
 from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.jax_setup import start_jax
@@ -148,8 +148,7 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
         return
-    variant = DEFAULT_VARIANT if options.worked else None
-    pipeline = Pipeline.load(run, variant, options.threshold, options)
+    pipeline = Pipeline.load(run, DEFAULT_VARIANT, options.threshold, options)
     how = [settings, options.batch_size, pipeline.host.dtype, options.backend]
     with open_journal(out, how) as journal:
         records: Iterable[dict[str, Any]]
@@ -208,7 +207,7 @@ def _measure(
     if "cot" in methods:
         solved |= runner.reason(spread(problems, options.cot_limit), options.cot_tokens)
     solved = {name: solved[name] for name in methods}
-    trained = runner.pipeline.block.reader.codebook.rules
+    trained = runner.pipeline.block.reader.rule_names
     results = {
         "trained_rules": trained,
         "methods": {method: figures.by_rule(group) for method, group in solved.items()},

@@ -13,14 +13,14 @@ from eval.figures import CURVE_THRESHOLDS
 from eval.journal import Journal
 from eval.outcome import Outcome, Stopwatch
 from train.adapters import Lora, load_lora
-from vsa_jax.block.core import Block
+from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.states import Edit
 from vsa_jax.block.trace import Trace
-from vsa_jax.block.writer import Writer
 from vsa_jax.errors import UserError
 from vsa_jax.generation.loop import Draft
 from vsa_jax.generation.pipeline import Pipeline, plan
 from vsa_jax.hosts.host import Prefill
+from vsa_jax.recipes.decoder import Writer
 from vsa_jax.recipes.stored import load_writer
 from vsa_jax.runtime.console import track
 from vsa_jax.runtime.hardware import release_freed_memory
@@ -167,7 +167,7 @@ class Runner:
         return outcomes
 
     @property
-    def _eager(self) -> Block:
+    def _eager(self) -> TrainedBlock:
         """The block with its gate at the lowest threshold of the curve."""
         return replace(self.pipeline.block, threshold=min(CURVE_THRESHOLDS))
 

@@ -62,10 +62,10 @@ class FiresTwice:
     def cues(self, states):
         return [Cue(True, False, False, False)] * len(states)
 
-    def start(self, view, reader, threshold):
+    def start(self, view, reader, threshold, audit):
         return self
 
-    def read(self, states, cue):
+    def read(self, states, cue, pieces):
         return Trace(len(states) in (1, 4), "", solution=42, expression="6 * 7")
 
     def stored(self):
@@ -75,8 +75,8 @@ class FiresTwice:
 def firing_in_replies(backend="jax"):
     pipeline = eager_lm(backend)._pipeline
     block = pipeline.block
-    block = replace(block, threshold=9.0, watcher=FiresTwice(), reply_writer=block.writer)
-    # The tiny model ends its turn after a number: go on, and show that token as text.
+    block = replace(block, threshold=9.0, watcher=FiresTwice())
+    # The tiny model may end its turn: go on, and show that token as text.
     prompter = Prompter(tokenizer(), frozenset({0}))
     prompter.text = tokenizer().decode
     return replace(pipeline, block=block, prompter=prompter)

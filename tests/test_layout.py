@@ -9,7 +9,7 @@ from tests.conftest import ROOT
 # Each imports only those before it.
 ORDER = [
     *("errors", "runtime", "text", "symbolic", "skills", "algebra", "tables", "storage", "block"),
-    *("recipes", "hosts", "generation", "problems", "attachable", "research", "lm"),
+    *("recipes", "opening", "hosts", "generation", "problems", "attachable", "research", "lm"),
     *("server", "cli", "__main__"),
 ]
 SOURCES = {

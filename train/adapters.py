@@ -12,6 +12,7 @@ from vsa_jax.hosts.flax.host import FlaxHost
 from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.flax.weights import projection_shapes
 from vsa_jax.hosts.host import Host
+from vsa_jax.runtime.mesh import on_device
 from vsa_jax.storage.checkpoint import load_part, save_checkpoint
 from vsa_jax.storage.run import Run
 
@@ -84,4 +85,5 @@ def save_lora(run: Run, variant: str, lora: Lora, record: dict[str, Any]) -> Non
 
 def load_lora(run: Run, variant: str) -> Lora:
     arrays, _ = load_part(run, run.trained_lora(variant))
+    arrays = on_device(arrays)
     return Lora(arrays.get("bottlenecks", {}), arrays.get("adapters", {}))

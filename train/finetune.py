@@ -8,12 +8,13 @@ from train.initial_decoder import initial_decoder
 from train.objective import Objective
 from train.stage import Workspace, is_finished, open_workspace
 from train.start import decoders_to_keep
-from vsa_jax.block.writer import Mix, Writer
 from vsa_jax.cli.command import run_command
 from vsa_jax.cli.layers import parse_layers
 from vsa_jax.errors import UserError, require_positive, require_seed
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.recipes.stored import load_reader, save_writer
+from vsa_jax.opening import load_reader
+from vsa_jax.recipes.decoder import Mix, Writer
+from vsa_jax.recipes.stored import save_writer
 from vsa_jax.runtime.console import log
 from vsa_jax.storage.files import read_record
 from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, RECORD

@@ -9,10 +9,10 @@ from jaxtyping import Array, Float
 from train.stage import Workspace
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
-from vsa_jax.block.answer_code import can_spell, piece_codes, solution_vectors
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.states import rms_normalise
-from vsa_jax.block.writer import Decoder
+from vsa_jax.recipes.answer_code import can_spell, piece_codes, solution_vectors
+from vsa_jax.recipes.decoder import Decoder
 from vsa_jax.recipes.recipe import Training
 
 CACHED_SAMPLE = 2000

@@ -10,7 +10,7 @@ from train.adapters import Lora
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.states import Edit
 from vsa_jax.hosts.flax.host import FlaxHost
-from vsa_jax.hosts.host import Forced, Host
+from vsa_jax.hosts.training import Forced, TrainingHost
 from vsa_jax.text.packing import Tokens
 from vsa_jax.text.prompts import Answer
 
@@ -25,13 +25,13 @@ class Batch:
 
 @dataclass(frozen=True)
 class Objective:
-    host: Host
-    intervene: Callable[[PyTree, Sequence[Answer]], tuple[Host, Edit]]
+    host: TrainingHost
+    intervene: Callable[[PyTree, Sequence[Answer]], tuple[TrainingHost, Edit]]
     first_layer: int | None
     """The lowest edited layer, or None if the parameters change the prompts' states too."""
 
     @classmethod
-    def for_writer(cls, host: Host, codebook: Codebook, first_layer: int) -> "Objective":
+    def for_writer(cls, host: TrainingHost, codebook: Codebook, first_layer: int) -> "Objective":
         """The writer is given true solutions: a misread one would teach it to write noise."""
         return cls(
             host, lambda writer, answers: (host, writer.edit(codebook, answers)), first_layer
@@ -59,5 +59,7 @@ class Objective:
         return jax.value_and_grad(lambda trained: self.judge(trained, batch)[0].mean())(parameters)
 
 
-def _forced(host: Host, prompts: Sequence[Tokens], answers: Sequence[Answer], layer: int) -> Forced:
+def _forced(
+    host: TrainingHost, prompts: Sequence[Tokens], answers: Sequence[Answer], layer: int
+) -> Forced:
     return host.prefill(prompts).force([answer.ids for answer in answers], layer)

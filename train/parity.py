@@ -3,7 +3,7 @@
 import numpy as np
 
 from vsa_jax.errors import UserError
-from vsa_jax.hosts.host import Host
+from vsa_jax.hosts.training import TrainingHost
 from vsa_jax.recipes import recipe_of
 from vsa_jax.runtime.console import log
 from vsa_jax.storage.cache import Cache
@@ -16,7 +16,7 @@ TOLERANCES = {"float32": 1e-3, "bfloat16": 5e-2}
 ADVICE = "Training would learn from the wrong states. If the model's files are intact, report this."
 
 
-def check_parity(run: Run, cache: Cache, host: Host, prompter: Prompter) -> None:
+def check_parity(run: Run, cache: Cache, host: TrainingHost, prompter: Prompter) -> None:
     # Short prompts hide a wrong RoPE, so its frequencies are compared by themselves.
     if not np.allclose(host.rope_frequencies, cache.rope_frequencies, rtol=1e-4, atol=0):
         raise UserError(f"The model's RoPE frequencies differ from the extractor's. {ADVICE}")

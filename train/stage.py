@@ -12,9 +12,10 @@ from typing import Any
 from train.parity import check_parity
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import ModelFiles, reopen_model
-from vsa_jax.hosts.host import Host
+from vsa_jax.hosts.host import require_edits
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import open_host
+from vsa_jax.hosts.training import TrainingHost
 from vsa_jax.recipes import recipe_of
 from vsa_jax.recipes.recipe import Recipe, Start, Training
 from vsa_jax.runtime.cluster import is_leader, wait_for_all
@@ -48,9 +49,9 @@ class Workspace:
         return reopen_model(self.run.settings.model, self.options.model)
 
     @cached_property
-    def host(self) -> Host:
+    def host(self) -> TrainingHost:
         cache = self.cache
-        host = open_host(self.files, self.options, training=True)
+        host = require_edits(open_host(self.files, self.options, training=True), "Training")
         check_parity(self.run, cache, host, self.files.prompter)
         return host
 

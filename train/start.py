@@ -8,15 +8,16 @@ from jaxtyping import Array, Float
 
 from train.stage import Workspace
 from vsa_jax.algebra.hrr import FULL_PRECISION
-from vsa_jax.block.core import Block
+from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.states import Statistics, rms_normalise
-from vsa_jax.block.writer import Affine, Decoder, Mix
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import reopen_model
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import open_host
+from vsa_jax.opening import load_block
+from vsa_jax.recipes.decoder import Affine, Decoder, Mix
 from vsa_jax.recipes.recipe import Start
-from vsa_jax.recipes.stored import load_block
+from vsa_jax.recipes.stored import load_writer
 from vsa_jax.runtime.console import log, track
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 
@@ -29,10 +30,10 @@ def has_same_model(workspace: Workspace, source: Run) -> bool:
     return not source.settings.model.differences(workspace.run.settings.model.fingerprints)
 
 
-def block_to_keep(workspace: Workspace, name: str | None) -> Block | None:
-    """The start's block, if it is still there, and its writers fit this run's model."""
+def block_to_keep(workspace: Workspace, name: str | None) -> TrainedBlock | None:
+    """The start's block, if it is still there, and was made for this run's model."""
     if name and not Run(name).manifest.exists():
-        log(f"warning: {name}, which this run started from, is gone. Its writers are not kept.")
+        log(f"warning: {name}, which this run started from, is gone. Its parts are not kept.")
         return None
     if not (name and has_same_model(workspace, Run(name))):
         return None
@@ -40,8 +41,12 @@ def block_to_keep(workspace: Workspace, name: str | None) -> Block | None:
 
 
 def decoders_to_keep(workspace: Workspace, name: str | None, mix: Mix) -> dict[int, Decoder]:
-    block = block_to_keep(workspace, name)
-    return block.writer.decoders if block and block.writer.mix == mix else {}
+    if not (
+        name and block_to_keep(workspace, name) and Run(name).decoder(DEFAULT_VARIANT).exists()
+    ):
+        return {}
+    writer = load_writer(Run(name))
+    return writer.decoders if writer.mix == mix else {}
 
 
 def open_start(workspace: Workspace, name: str, layer: int) -> Start:

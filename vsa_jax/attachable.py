@@ -2,11 +2,10 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from vsa_jax.block import core
-from vsa_jax.recipes import open_trained
-from vsa_jax.recipes.stored import load_block
+from vsa_jax.block.core import TrainedBlock
+from vsa_jax.opening import load_block, open_trained, uses_decoder
 from vsa_jax.runtime.jax_setup import share_gpu, start_jax
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 from vsa_jax.storage.settings import ModelIdentity
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 class Block:
     """A trained block without its model. Make one with `load`."""
 
-    def __init__(self, block: core.Block, model: ModelIdentity) -> None:
+    def __init__(self, block: TrainedBlock, model: ModelIdentity) -> None:
         self._block, self._model = block, model
 
     @classmethod
@@ -31,12 +30,16 @@ class Block:
         variant: str = DEFAULT_VARIANT,
         threshold: float | None = None,
         trust_rules: bool = False,
+        writer: Literal["steer", "decoder"] | None = None,
+        audit: bool = True,
     ) -> "Block":
         """Open a run folder, an export, a packaged block or a Hub id."""
         folder = open_trained(run, variant)
-        share_gpu()
-        start_jax()
-        return cls(load_block(folder, variant, threshold, trust_rules), folder.settings.model)
+        if uses_decoder(folder, variant, writer) or not folder.is_export:
+            share_gpu()
+            start_jax(needed_for="A trained decoder, or a run that has not been exported,")
+        block = load_block(folder, variant, threshold, trust_rules, writer, audit)
+        return cls(block, folder.settings.model)
 
     @property
     def model_name(self) -> str:

@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
-from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.block.trace import Trace
 from vsa_jax.errors import UserError
 from vsa_jax.generation.engine import Engine, Job
@@ -15,13 +14,16 @@ from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.recipes import open_trained
-from vsa_jax.recipes.vectors import Encoding
+from vsa_jax.opening import open_trained
 from vsa_jax.research import HiddenStates, Value, encoding, hidden_states, log_likelihood, patch
 from vsa_jax.runtime.hardware import Device, RunningDtype
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 from vsa_jax.text.messages import Context, conversation
 from vsa_jax.text.prompts import Prompt
+
+if TYPE_CHECKING:
+    from vsa_jax.algebra.codebook import Codebook
+    from vsa_jax.recipes.vectors import Encoding
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -55,12 +57,16 @@ class NeurosymbolicLM:
         trust_rules: bool = False,
         mesh: str | None = None,
         backend: str = "auto",
+        writer: Literal["steer", "decoder"] | None = None,
+        audit: bool = True,
     ) -> "NeurosymbolicLM":
         """Open a run folder, a packaged block or a Hub id. The model is downloaded on first use.
 
         `model` says where the run's model is, if it has moved. `trust_rules` lets a folder from
         elsewhere run its Python rules. `mesh`, as in "2x4", splits batches and weights. `backend`
         is "jax" or "torch"; by default a LLaMA runs in JAX, and any other model in torch.
+        `writer="decoder"` has a `reason` block write whole turns with its trained decoder, where it
+        would steer. With `audit=False`, no check of the text vetoes what was read.
         """
         options = ModelOptions(
             model=str(model) if model else None,
@@ -69,6 +75,8 @@ class NeurosymbolicLM:
             device=device,
             mesh=mesh,
             backend=backend,
+            writer=writer,
+            no_audit=not audit,
         )
         return cls(Pipeline.load(open_trained(run, variant), variant, threshold, options))
 
@@ -149,7 +157,7 @@ class NeurosymbolicLM:
         return self._pipeline.block.observe(self._pipeline.inspect([self._prompt(prompt)]))[0]
 
     @property
-    def codebook(self) -> Codebook:
+    def codebook(self) -> "Codebook":
         """The block's rules, and the symbols that it writes answers in."""
         return self._pipeline.block.reader.codebook
 
@@ -163,7 +171,7 @@ class NeurosymbolicLM:
         """The base model's states at each token of the prompt, by layer. By default, all."""
         return hidden_states(self._pipeline, self._prompt(prompt), layers)
 
-    def encode(self, prompt: str | Messages) -> Encoding:
+    def encode(self, prompt: str | Messages) -> "Encoding":
         """The vector that the block reads from the last turn, and its parts by unbinding."""
         return encoding(self._pipeline, self._prompt(prompt))
 

@@ -1,29 +1,32 @@
 """Looks inside a model and its block, and writes into it. `NeurosymbolicLM` is its face."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float
 
-from vsa_jax.block.answer_code import can_spell
 from vsa_jax.block.trace import Trace
+from vsa_jax.block.watch import PLAIN_NUMBER
 from vsa_jax.errors import UserError
-from vsa_jax.generation.loop import Request
+from vsa_jax.generation.engine import Engine, Job
+from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.scoring import score
 from vsa_jax.hosts.host import require_room
-from vsa_jax.recipes.vectors import Encoding, encoding_of
+from vsa_jax.runtime.arrays import require_jax
 from vsa_jax.symbolic.writing import write
 from vsa_jax.text.prompts import Prompt
 
+if TYPE_CHECKING:
+    from vsa_jax.recipes.vectors import Encoding
+
 Value = int | float | str | Fraction | Decimal
-NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,10 @@ def hidden_states(pipeline: Pipeline, prompt: Prompt, layers: Iterable[int] | No
     return HiddenStates([pipeline.prompter.tokenizer.decode([n]) for n in prompt.ids], states)
 
 
-def encoding(pipeline: Pipeline, prompt: Prompt) -> Encoding:
+def encoding(pipeline: Pipeline, prompt: Prompt) -> "Encoding":
+    require_jax("encode")
+    from vsa_jax.recipes.vectors import encoding_of
+
     if prompt.turns[-1].role != "user":
         raise UserError("The block reads a vector from the user's turn, which must come last.")
     require_room(pipeline.host.max_positions, len(prompt.ids))
@@ -54,26 +60,31 @@ def encoding(pipeline: Pipeline, prompt: Prompt) -> Encoding:
 
 def patch(pipeline: Pipeline, request: Request, value: Value) -> Reply:
     text = as_text(value)
-    if not NUMBER.fullmatch(text):
-        raise UserError(f"The block writes plain numbers, such as -12 or 3.5, and not {value!r}.")
+    if not text or text != text.strip():
+        raise UserError(f"The block writes no empty text, and no space around one: {value!r}.")
+    if pipeline.block.writer:
+        _require_decodable(pipeline, text)
+    exact = Fraction(text) if PLAIN_NUMBER.fullmatch(text) else None
+    solution = int(exact) if exact is not None and exact.denominator == 1 else exact
+    trace = Trace(True, "patched", solution=solution, expression="patch", written=text)
+    (job,) = Engine(pipeline, 1).run([Job(Draft(request, pipeline.prompter), given=trace)])
+    return job.reply
+
+
+def _require_decodable(pipeline: Pipeline, text: str) -> None:
+    from vsa_jax.recipes.answer_code import can_spell
+
+    if not PLAIN_NUMBER.fullmatch(text):
+        raise UserError(f"A decoder writes plain numbers, such as -12 or 3.5, and not {text!r}.")
     if not all(can_spell(pipeline.block.reader.codebook, piece) for piece in text):
         raise UserError(f"This block writes whole numbers only, and {text} is not one.")
-    exact = Fraction(text)
-    solution = int(exact) if exact.denominator == 1 else exact
-    trace = Trace(True, "patched", solution=solution, expression="patch", written=text)
-    (draft,) = pipeline.reply(pipeline.prefill([request.prompt]), [request], pipeline.edit([text]))
-    return Reply(draft.text, trace, not draft.stopped)
 
 
 def log_likelihood(
     pipeline: Pipeline, prompt: Prompt, answer: Value, end: bool, intervene: bool, in_reply: bool
 ) -> float:
     prompter, text = pipeline.prompter, as_text(answer)
-    if NUMBER.fullmatch(text):
-        ids = list(prompter.answer(text).ids[:-1])
-    else:
-        encoded = prompter.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        ids = list(encoded["input_ids"])
+    ids = list(prompter.answer(text).ids[:-1])
     ids += [prompter.end_id] if end else []
     return score(pipeline, [prompt], [ids], intervene, in_reply)[0].log_likelihood if ids else 0.0
 

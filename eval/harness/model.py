@@ -19,7 +19,7 @@ from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.generation.scoring import Score, score
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.recipes import open_trained
+from vsa_jax.opening import open_trained
 from vsa_jax.runtime.console import log, track
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 from vsa_jax.text.chat_template import PLAIN_TEMPLATE, render

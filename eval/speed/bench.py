@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from eval.speed.timing import Work
 from extract.states import load_extractor
 from train.adapters import require_flax
-from vsa_jax.block.core import Block
+from vsa_jax.block.core import TrainedBlock
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.hosts.files import ModelFiles, reopen_model
 from vsa_jax.hosts.flax.host import FlaxHost
@@ -21,6 +21,7 @@ from vsa_jax.hosts.flax.weights import layer_shape, load_llama, projection_shape
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.torch.model import choose_hardware, load_model
 from vsa_jax.recipes import RECIPES
+from vsa_jax.recipes.decoder import Writer
 from vsa_jax.recipes.splits import build_splits
 from vsa_jax.runtime.hardware import cpu_has_bfloat16
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
@@ -48,17 +49,24 @@ class Bench:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        """In floating point, as torch is."""
+        """In floating point, as torch is, and with the decoder that the rows time."""
         floats: Any = self.dtype
-        return Pipeline.load(self.run, DEFAULT_VARIANT, None, replace(self.options, dtype=floats))
+        return Pipeline.load(
+            self.run, DEFAULT_VARIANT, None, replace(self.options, dtype=floats, writer="decoder")
+        )
 
     @property
     def llama(self) -> Llama:
         return require_flax(self.pipeline.host).llama
 
     @property
-    def block(self) -> Block:
+    def block(self) -> TrainedBlock:
         return self.pipeline.block
+
+    @property
+    def writer(self) -> Writer:
+        assert isinstance(self.block.writer, Writer)
+        return self.block.writer
 
     @cached_property
     def exact(self) -> Pipeline:

@@ -14,7 +14,7 @@ from extract.parts import SLOTS_PER_ROW
 from extract.states import PACK_MULTIPLE, layer_states
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
-from vsa_jax.block.writer import Affine
+from vsa_jax.recipes.decoder import Affine
 from vsa_jax.recipes.paper.regression import (
     ADAM_BATCH,
     ADAM_LEARNING_RATE,

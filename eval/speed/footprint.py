@@ -15,13 +15,13 @@ from train.batches import SHARED_RUN
 from train.cross_entropy import VALIDATION_BATCH, VALIDATION_EXAMPLES, Schedule, make_optimiser
 from train.objective import Objective
 from vsa_jax.algebra.codebook import Codebook
-from vsa_jax.block.writer import Decoder, Writer
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.config import flax_obstacle, read_config
 from vsa_jax.hosts.flax.host import FlaxHost
 from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.flax.weights import build_llama
+from vsa_jax.recipes.decoder import Decoder, Writer
 from vsa_jax.recipes.recipe import paper_layer
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.mesh import make_mesh, parse_mesh

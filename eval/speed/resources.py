@@ -56,7 +56,9 @@ def resources(options: Options) -> None:
         if done % max(1, options.prompts // READINGS) == 0:
             readings[done] = round(resident_mib("VmRSS"))
     figures = {"resident_mib": readings, "peak_mib": round(resident_mib("VmHWM"))}
-    exact = Pipeline.load(Run(options.run), None, None, replace(options, dtype="float32"))
+    exact = Pipeline.load(
+        Run(options.run), DEFAULT_VARIANT, None, replace(options, dtype="float32")
+    )
     perplexity = {p.host.dtype: _perplexity(p, ids, options.passages) for p in (pipeline, exact)}
     print(json.dumps({**figures, "perplexity": perplexity}))
 

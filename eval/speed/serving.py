@@ -22,7 +22,7 @@ from vsa_jax.cli.command import require_extra, run_command
 from vsa_jax.cli.serve import KEY_VARIABLE
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.recipes import open_trained
+from vsa_jax.opening import open_trained
 from vsa_jax.runtime.console import log
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 from vsa_jax.text.messages import conversation

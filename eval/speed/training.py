@@ -17,9 +17,9 @@ from train.adapters import require_flax
 from train.batches import Answerable
 from train.cross_entropy import Schedule, make_optimiser
 from train.objective import Objective
-from vsa_jax.block.answer_code import piece_codes, solution_vectors
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.flax.host import FlaxHost, through_the_port
+from vsa_jax.recipes.answer_code import piece_codes, solution_vectors
 from vsa_jax.text.packing import Tokens, pack, plan_batches
 from vsa_jax.text.prompts import Answer
 
@@ -59,13 +59,9 @@ class HookedDecoder:
     """The same decoder, loss and optimiser as a torch user would write them."""
 
     def __init__(self, bench: Bench) -> None:
-        if (
-            len(bench.block.writer.decoders) > 1
-            or bench.block.writer.mix != 0.5
-            or bench.block.writer.single_edit
-        ):
+        if len(bench.writer.decoders) > 1 or bench.writer.mix != 0.5 or bench.writer.single_edit:
             raise UserError("finetune_step needs a decoder trained with the default settings.")
-        self.bench, ((self.layer, decoder),) = bench, bench.block.writer.decoders.items()
+        self.bench, ((self.layer, decoder),) = bench, bench.writer.decoders.items()
         self.scale = float(decoder.scale)
         self.kernel, self.bias = (
             torch.tensor(np.asarray(part), device=bench.device, requires_grad=True)
@@ -84,7 +80,7 @@ class HookedDecoder:
         targets = bench.padded([answer.ids for answer in answers])
         due = targets["attention_mask"].bool()
         codes = piece_codes([piece for answer in answers for piece in answer.pieces])
-        vectors = solution_vectors(bench.block.reader.codebook, bench.block.writer.code, codes)
+        vectors = solution_vectors(bench.block.reader.codebook, bench.writer.code, codes)
         solutions = torch.tensor(np.asarray(vectors), device=bench.device)
 
         def mix(module: torch.nn.Module, arguments: tuple[torch.Tensor]) -> torch.Tensor:
@@ -112,7 +108,7 @@ class HookedDecoder:
 
 
 def finetune_step(bench: Bench) -> Race:
-    hooked, writer, llama = HookedDecoder(bench), bench.block.writer, bench.llama
+    hooked, writer, llama = HookedDecoder(bench), bench.writer, bench.llama
     train, schedule = Answerable(bench.splits["train"], bench.pipeline.prompter), Schedule()
     batches = [train.encode(rows) for rows in islice(train.shuffled(schedule.batch_size, 0), STEPS)]
     objective_on = partial(

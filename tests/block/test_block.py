@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from tests.hosts.running import HOSTS, greedy, opened
 from vsa_jax.algebra import Codebook
-from vsa_jax.block.answer_code import piece_codes, solution_vectors
-from vsa_jax.block.gate import decide
-from vsa_jax.block.writer import Decoder, Writer, write
+from vsa_jax.recipes.answer_code import piece_codes, solution_vectors
 from vsa_jax.recipes.chat.labels import BLANK, Role
 from vsa_jax.recipes.chat.reader import gather_slots
 from vsa_jax.recipes.chat.tagger import Tags
+from vsa_jax.recipes.decoder import Decoder, Writer, write
+from vsa_jax.recipes.gate import decide
 from vsa_jax.symbolic.rules import RULES, Problem
 
 BOOK = Codebook.create()

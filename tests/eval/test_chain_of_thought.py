@@ -5,7 +5,7 @@ import numpy as np
 from eval import chain_of_thought
 from tests.conftest import FIXTURES
 from vsa_jax.hosts.files import find_model
-from vsa_jax.hosts.host import judge_logits
+from vsa_jax.hosts.training import judge_logits
 from vsa_jax.tables.examples import Example
 
 

@@ -1,21 +1,16 @@
-"""The running batch, with a watcher that fires at set steps and a writer that always wins."""
+"""The running batch, with a watcher that fires at set steps."""
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-import jax.numpy as jnp
-import numpy as np
 import pytest
 import torch
 from rich.text import Text
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from train.initial_decoder import kernel_for
 from vsa_jax import Block, NeurosymbolicLM, Trace
-from vsa_jax.block.answer_code import piece_codes, solution_vectors
 from vsa_jax.block.reader import Cue
 from vsa_jax.block.watch import Fire, placed
-from vsa_jax.block.writer import Decoder, Writer
 from vsa_jax.cli import display
 from vsa_jax.generation import loop
 from vsa_jax.generation.engine import Engine, Job
@@ -25,12 +20,10 @@ from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.storage.run import Run
 from vsa_jax.text.messages import conversation
-from vsa_jax.text.prompts import END
 
 QUESTIONS = ["Hello there", "Tell me a number, or two numbers"]
 # Each comes where no digit of the model's own can precede it.
 NUMBERS = {0: "1,234.5", 6: "-67"}
-PIECES = ["1", ",", "234", ".", "5", "-", "67"]
 TOKENS = 16
 
 
@@ -39,10 +32,10 @@ class Scripted:
     def cues(self, states):
         return [Cue(True, False, False, False)] * len(states)
 
-    def start(self, view, reader, threshold):
+    def start(self, view, reader, threshold, audit):
         return self
 
-    def read(self, states, cue):
+    def read(self, states, cue, pieces):
         if not (number := NUMBERS.get(len(states) - 1)):
             return Trace(False, "")
         return Trace(True, "", solution=Fraction(number.replace(",", "")), written=number)
@@ -53,19 +46,7 @@ class Scripted:
 
 def watching(run, backend):
     pipeline = Pipeline.load(Run(run), "default", 9, ModelOptions(dtype="float32", backend=backend))
-    host, prompter = pipeline.host, pipeline.prompter
-    # At a number's end it says a word, so that no digit follows.
-    tokens = [*(prompter.number_ids()[piece] for piece in PIECES), *prompter.ids(" the")]
-    directions = host.token_directions(tokens)
-    outputs = np.linalg.pinv(directions).T
-    outputs *= 1e4 / np.linalg.norm(outputs, axis=1, keepdims=True)
-    symbols = solution_vectors(
-        pipeline.block.reader.codebook, "groups", piece_codes([*PIECES, END])
-    )
-    ones = jnp.ones(outputs.shape[1])
-    decoder = Decoder(kernel_for(symbols, jnp.asarray(outputs)), 0 * ones, ones, jnp.ones(()))
-    writer = Writer({host.depth: decoder}, "groups", 0.5, False)
-    return replace(pipeline, block=replace(pipeline.block, watcher=Scripted(), reply_writer=writer))
+    return replace(pipeline, block=replace(pipeline.block, watcher=Scripted()))
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +62,29 @@ def replies(pipeline):
 def job(pipeline, question, sampler=None, tokens=TOKENS):
     request = pipeline.request(pipeline.prompter.prompt(conversation(question)), tokens, sampler)
     return Job(Draft(replace(request, stop_ids=()), pipeline.prompter))
+
+
+def test_a_watcher_is_given_the_text_of_the_tokens_whose_states_it_has(pipeline):
+    given = []
+
+    class Recording(Scripted):
+        def read(self, states, cue, pieces):
+            given.append((len(states), list(pieces)))
+            return super().read(states, cue, pieces)
+
+    lm = NeurosymbolicLM(replace(pipeline, block=replace(pipeline.block, watcher=Recording())))
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "It is 5 €, or"}]
+    reply = lm.generate(chat, max_new_tokens=1)
+    ((count, pieces),) = given
+    assert (count, "".join(pieces[1:])) == (len(pieces), chat[1]["content"])
+    assert pieces[5:9] == [" ", "", "", "€"]
+    assert reply.traces == []
+
+
+@pytest.mark.parametrize("sampler", [Sampler(2.0, seed=1), Sampler(1e9, 0.5, 3, seed=2)])
+def test_a_number_is_written_whole_at_any_temperature(pipeline, sampler):
+    for own in Engine(pipeline, 2).run([job(pipeline, q, sampler, 6) for q in QUESTIONS]):
+        assert [own.reply.text[t.start : t.end] for t in own.reply.traces] == [NUMBERS[0]]
 
 
 def test_each_trace_is_placed_at_its_number(replies):

@@ -15,8 +15,8 @@ from train import encoder, lora
 from train.objective import Objective
 from vsa_jax import Block, NeurosymbolicLM, UserError
 from vsa_jax.algebra import Codebook
-from vsa_jax.block.writer import Decoder, Writer
 from vsa_jax.hosts.files import find_model
+from vsa_jax.recipes.decoder import Decoder, Writer
 from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.run import Run
 from vsa_jax.text.messages import conversation

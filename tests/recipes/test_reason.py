@@ -4,6 +4,7 @@ import json
 import re
 from itertools import combinations
 from random import Random
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +14,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eval.expressions import draw_expressions
-from vsa_jax.algebra import Codebook
+from vsa_jax.block.expression_encoder import Spelling, spell, weigh
+from vsa_jax.block.expression_reader import (
+    MAX_TURN_TOKENS,
+    ExpressionReader,
+    Reading,
+    StoredCodebook,
+)
 from vsa_jax.block.states import View
-from vsa_jax.recipes.reason.encoder import weigh
+from vsa_jax.block.transcriber import Transcript
+from vsa_jax.opening import load_reader
 from vsa_jax.recipes.reason.fit import ANYWHERE, IMPOSSIBLE, log_likelihood
-from vsa_jax.recipes.reason.reader import MAX_TURN_TOKENS, ExpressionReader, Reading
-from vsa_jax.recipes.reason.transcriber import RECURRENT_WIDTH, Transcript, TwoWayGRU
+from vsa_jax.storage.run import Run
 from vsa_jax.symbolic.rules import RULES
 from vsa_jax.text.chat_template import Turn
 
@@ -42,19 +49,6 @@ def test_the_likelihood_is_the_sum_over_every_alignment(labels):
     assert found == pytest.approx(np.log(total), rel=1e-4) if total else found < IMPOSSIBLE / 2
 
 
-def test_padding_reaches_no_real_token_and_each_direction_sees_one_side():
-    inputs, network = jax.random.normal(jax.random.key(0), (1, 6, 3)), TwoWayGRU()
-    real = jnp.arange(6)[None] < 4
-    weights = network.init(jax.random.key(1), inputs, real)
-    outputs = network.apply(weights, inputs, real)[0, :4]
-    np.testing.assert_allclose(
-        outputs, network.apply(weights, inputs[:, :4], real[:, :4])[0], atol=1e-5
-    )
-    moved = np.abs(network.apply(weights, inputs.at[0, 2].add(1), real)[0, :4] - outputs) > 1e-6
-    assert moved[:, :RECURRENT_WIDTH].any(1).tolist() == [False, False, True, True]
-    assert moved[:, RECURRENT_WIDTH:].any(1).tolist() == [True, True, True, False]
-
-
 @pytest.mark.parametrize(
     ("digits", "objection", "weight"),
     [
@@ -71,10 +65,20 @@ def test_padding_reaches_no_real_token_and_each_direction_sees_one_side():
     ],
 )
 def test_a_members_weight_is_its_confidence(digits, objection, weight):
-    frames = 40 * jax.nn.one_hot(jnp.array([[0, 0], [2, 1], [0, 0], [0, 3], [0, 0]]), 4)
-    objections = jnp.full(5, -40.0).at[4].set(objection)
-    weights = weigh(Transcript(frames, objections, jnp.array(digits, float)), 5)
+    frames = 40 * np.eye(4)[[[0, 0], [2, 1], [0, 0], [0, 3], [0, 0]]]
+    spelling = spell(
+        Transcript(frames, np.array([-40.0] * 4 + [objection]), np.array(digits, float))
+    )
+    weights = weigh([spelling], 5, 4)
+    assert spelling.tokens == [1, 1, 3]
     np.testing.assert_allclose(weights, weight * np.eye(4)[[2, 1, 3, 0, 0]], atol=1e-5)
+
+
+def test_a_readings_tokens_are_those_of_a_member_that_agrees():
+    members = [Spelling([2, 1], [0, 1], 1.0), *[Spelling([2, 3], [4, 6], 0.8)] * 3]
+    encoder = SimpleNamespace(positions=5, spellings=lambda windows, roles: [members])
+    reader = ExpressionReader(None, encoder, ("a", "b", "c"), 0, RULES)
+    assert reader.transcribe([]) == [(("b", "c"), pytest.approx(0.6), (4, 6))]
 
 
 def decided(monkeypatch, *messages):
@@ -86,7 +90,7 @@ def decided(monkeypatch, *messages):
         lambda _, seen: [readings[int(p.states[0, 0])] for p in seen],
     )
     turns = tuple(Turn(role, n, n + 1) for n, (role, *_) in enumerate(messages))
-    reader = ExpressionReader(Codebook({}, ("product",), 3), None, (), 0, RULES)
+    reader = ExpressionReader(StoredCodebook({}, ("product",), 3), None, (), 0, RULES)
     return reader.read([View(np.arange(len(turns), dtype=float)[:, None], turns)], 0.5)[0]
 
 
@@ -117,7 +121,7 @@ def test_a_solution_that_is_not_whole_is_a_fraction_and_decimal_text_in_json(mon
 
 
 def test_a_turn_past_the_limit_is_not_read():
-    reader = ExpressionReader(Codebook({}, (), 3), None, (), 0, RULES)
+    reader = load_reader(Run("pretrained"))
     (trace,) = reader.read([View.of_turn(np.zeros((MAX_TURN_TOKENS + 1, 1)))], 0.5)
     assert "longer than" in trace.reason
 

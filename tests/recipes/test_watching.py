@@ -10,18 +10,19 @@ import numpy as np
 import pytest
 
 from eval.worked.sums import due_after
+from vsa_jax.block.expression_reader import Reading
 from vsa_jax.block.reader import Cue
 from vsa_jax.block.states import Statistics, rms_normalise
-from vsa_jax.block.writer import Affine
+from vsa_jax.block.transcriber import transcribe
+from vsa_jax.block.watcher import ExpressionReplyReader
+from vsa_jax.opening import load_reader
+from vsa_jax.recipes.decoder import Affine
 from vsa_jax.recipes.reason.data import draw_worked
 from vsa_jax.recipes.reason.data.requests import LEFT_ALONE, WHOLE_ONLY
-from vsa_jax.recipes.reason.reader import Reading
-from vsa_jax.recipes.reason.transcriber import Transcriber
-from vsa_jax.recipes.reason.warm_start import carried
+from vsa_jax.recipes.reason.new_member import new_member
+from vsa_jax.recipes.reason.warm_start import carried_over
 from vsa_jax.recipes.reason.watching.labels import mark
-from vsa_jax.recipes.reason.watching.watcher import Prompted
 from vsa_jax.recipes.recipe import Start
-from vsa_jax.recipes.stored import load_reader
 from vsa_jax.storage.run import Run
 from vsa_jax.symbolic.calculation import calculate
 from vsa_jax.tables.examples import Example, Sum
@@ -67,29 +68,28 @@ def test_cues_are_marked_at_the_token_before_the_result():
 )
 def test_what_is_written_for_a_reading(symbols, similarity, signs, objection, answer):
     reader = SimpleNamespace(transcribe=lambda passages: [Reading(tuple(symbols), similarity)])
-    prompted = Prompted(SimpleNamespace(reader=reader), None, None, 0.75)
+    prompted = ExpressionReplyReader(SimpleNamespace(reader=reader), None, None, 0.75, False)
     vars(prompted)["_objections"] = {objection}
     cue = Cue(True, False, "minus" in signs, "money" in signs)
-    assert prompted.read([np.zeros(4)], cue).answer == answer
+    assert prompted.read([np.zeros(4)], cue, [""]).answer == answer
 
 
 def test_a_carried_network_reads_other_states_as_its_source_reads_its_own():
     reader, rng = load_reader(Run("pretrained")), np.random.default_rng(0)
     encoder, width = reader.encoder, len(reader.encoder.statistics.mean)
     states = jnp.asarray(rng.normal(size=(1, 5, 40)), jnp.float32)
-    bridge = Affine(jnp.asarray(rng.normal(size=(40, width)) / 20), encoder.statistics.mean)
+    bridge = Affine(
+        jnp.asarray(rng.normal(size=(40, width)) / 20), jnp.asarray(encoder.statistics.mean)
+    )
     statistics, symbols = Statistics(jnp.full(40, 0.1), jnp.full(40, 0.7)), ("new", *reader.symbols)
     rest = jnp.array([5]), jnp.array([0])
 
-    network = Transcriber(len(symbols), encoder.frames, echoes=True)
-    fresh = jax.tree.map(
-        jnp.zeros_like, jax.eval_shape(network.init, jax.random.key(0), states, *rest)
-    )
-    member = carried(replace(Start(reader), bridge=bridge), 1, fresh, statistics, symbols)
-    ours = jax.jit(network.apply)(member, statistics.standardise(states), *rest)
+    fresh = new_member(jax.random.key(0), 40, len(symbols), encoder.frames, echoes=True)
+    member = carried_over(replace(Start(reader), bridge=bridge), 1, fresh, statistics, symbols)
+    ours = transcribe(member, statistics.standardise(states), *rest, encoder.frames, True)
     inputs = (
         bridge(rms_normalise(states)) - encoder.statistics.mean
     ) / encoder.statistics.deviation
     source = jax.tree.map(lambda stack: stack[1], encoder.members)
-    theirs = jax.jit(Transcriber(len(reader.symbols), encoder.frames).apply)(source, inputs, *rest)
+    theirs = transcribe(source, inputs, *rest, encoder.frames)
     np.testing.assert_allclose(np.delete(ours.frames, 1, -1), theirs.frames, atol=2e-3)

@@ -10,8 +10,8 @@ from tests.reading import read_problems
 from train import encoder
 from vsa_jax import NeurosymbolicLM, UserError, rule
 from vsa_jax.algebra import Codebook
-from vsa_jax.block.gate import decide
 from vsa_jax.cli import export
+from vsa_jax.recipes.gate import decide
 from vsa_jax.recipes.splits import build_splits
 from vsa_jax.symbolic.own_rules import load_rules
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Problem

@@ -1,1 +1,1 @@
-"""The neurosymbolic block: it reads hidden states, solves, and writes. It knows no model."""
+"""The neurosymbolic block, in NumPy: it reads states, solves, and writes. It knows no model."""

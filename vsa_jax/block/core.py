@@ -1,40 +1,47 @@
-"""A trained block: it observes states, says what is due, and writes that."""
+"""A trained block: it observes states, and says what is due."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 from vsa_jax.block.reader import Reader, Watcher
 from vsa_jax.block.states import Edit, View
 from vsa_jax.block.trace import BEYOND_THE_MODEL, NO_TURNS, NOT_A_QUESTION, Trace
-from vsa_jax.block.writer import Writer
-from vsa_jax.text.prompts import Answer
+
+
+class DecodingWriter(Protocol):
+    """Trained decoders, which write by editing states. `recipes/decoder.py` has them, in JAX."""
+
+    @property
+    def decoders(self) -> Mapping[int, Any]:
+        """By write layer."""
+
+    def writing(self, codebook: Any, piece_at: Callable[[int, int], str | None]) -> Edit:
+        """Write whatever piece is due at each row and step."""
 
 
 @dataclass(frozen=True)
-class Block:
+class TrainedBlock:
     reader: Reader
-    writer: Writer
+    writer: DecodingWriter | None
+    """For whole turns. Without one, and always inside a reply, it steers."""
     threshold: float
     watcher: Watcher | None = None
-    """With a `reply_writer`, lets the block fire inside a reply."""
-    reply_writer: Writer | None = None
+    """Lets the block fire inside a reply."""
+    audit: bool = True
+    """Whether the text may veto a reading."""
 
     @property
     def layers(self) -> set[int]:
         """Those that it reads or writes."""
-        inside = self.reply_writer.decoders if self.reply_writer else {}
-        return {self.reader.layer, *self.writer.decoders, *inside}
+        return {self.reader.layer, *(self.writer.decoders if self.writer else ())}
 
     def observe(self, views: Sequence[View | None]) -> list[Trace]:
         """For each prompt's states at `reader.layer`, a trace whose `answer` is what is due."""
         refusals = [_refusal(view) for view in views]
         asked = [view for view in views if view and not _refusal(view)]
-        traces = iter(self.reader.read(asked, self.threshold) if asked else ())
+        traces = iter(self.reader.read(asked, self.threshold, self.audit) if asked else ())
         return [refusal or next(traces) for refusal in refusals]
-
-    def write(self, answers: Sequence[Answer | None]) -> Edit:
-        """The edit that makes the model spell each row's answer. Other rows are left alone."""
-        return self.writer.edit(self.reader.codebook, answers)
 
 
 def _refusal(view: View | None) -> Trace | None:

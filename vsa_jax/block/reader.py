@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-from jaxtyping import Float, PyTree
+from jaxtyping import Float
 
-from vsa_jax.algebra.codebook import Codebook
-from vsa_jax.block.states import States, View
+from vsa_jax.block.states import View, Window
 from vsa_jax.block.trace import Trace
+from vsa_jax.runtime.arrays import Tree
 
 
 @runtime_checkable
@@ -18,14 +18,21 @@ class Reader(Protocol):
         """The layer whose input states it reads."""
 
     @property
-    def codebook(self) -> Codebook:
-        """Its rules, and the symbols that answers are written in."""
+    def rule_names(self) -> tuple[str, ...]:
+        """Those that it was trained on."""
 
-    def read(self, views: Sequence[View], threshold: float) -> list[Trace]:
-        """Encode each prompt as a VSA vector, and solve what is read back if it is clear enough."""
+    @property
+    def codebook(self) -> Any:
+        """The `Codebook` of the symbols that a trained decoder writes from. It needs JAX."""
 
-    def stored(self) -> tuple[PyTree, dict[str, Any]]:
-        """The arrays and the JSON from which its recipe opens it again."""
+    def read(self, views: Sequence[View], threshold: float, audit: bool = True) -> list[Trace]:
+        """Solve what is read from each prompt, if it is clear enough.
+
+        With `audit`, a reader that has one lets the text veto what it read.
+        """
+
+    def stored(self) -> tuple[Tree, dict[str, Any]]:
+        """The arrays and the JSON from which it is opened again."""
 
 
 class Cue(NamedTuple):
@@ -42,20 +49,25 @@ class Cue(NamedTuple):
 
 
 @runtime_checkable
-class Setting(Protocol):
-    """A watcher, and what the prompt of one reply tells it."""
+class ReplyReader(Protocol):
+    """A watcher at work on one reply, with what the prompt tells it."""
 
-    def read(self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue) -> Trace:
-        """From the reply's states so far, the number that is due next, if one is."""
+    def read(
+        self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue, pieces: Sequence[str]
+    ) -> Trace:
+        """The number that is due next, if one is.
+
+        `states` run from `View.reply_start` to the latest token. `pieces` has those tokens' text.
+        """
 
 
 @runtime_checkable
 class Watcher(Protocol):
     """Reads the same layer as the block's reader."""
 
-    def cues(self, states: States) -> list[Cue]:
+    def cues(self, states: Window) -> list[Cue]:
         """Cheap enough for every token."""
 
-    def start(self, view: View, reader: Any, threshold: float) -> Setting: ...
+    def start(self, view: View, reader: Any, threshold: float, audit: bool) -> ReplyReader: ...
 
-    def stored(self) -> tuple[PyTree, dict[str, Any]]: ...
+    def stored(self) -> tuple[Tree, dict[str, Any]]: ...

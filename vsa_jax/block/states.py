@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 
+from vsa_jax.runtime.arrays import AnyArray, namespace
 from vsa_jax.text.chat_template import Turn
 from vsa_jax.text.packing import round_up
 
@@ -18,7 +17,7 @@ FILLER = -1
 Window = Float[np.ndarray, "_ width"]
 """The states of some tokens in a row."""
 Indices = Int[np.ndarray, " token"]
-States = Float[Array, "token width"]
+States = Float[AnyArray, "token width"]
 Edit = Mapping[int, Callable[[States, Indices, Indices], States]]
 """By layer, a pure function of that layer's input states, and of each token's row and step.
 
@@ -27,10 +26,12 @@ Step 0 of a reply is the prompt's last token.
 
 
 class View(NamedTuple):
-    """All that a reader is shown of a prompt: no text, and no token ids."""
+    """All that a reader is shown of a prompt. What to compute is decided from the states alone."""
 
     states: Window
     turns: tuple[Turn, ...]
+    pieces: Sequence[str] = ()
+    """Each token's text: to veto a reading, and to copy what a reader points at."""
 
     @property
     def reply_start(self) -> int:
@@ -48,29 +49,32 @@ class View(NamedTuple):
 class Statistics(NamedTuple):
     """Brings each channel to mean 0 and deviation 1, once a state's size is taken out."""
 
-    mean: Float[Array, " width"]
-    deviation: Float[Array, " width"]
+    mean: Float[AnyArray, " width"]
+    deviation: Float[AnyArray, " width"]
 
     @classmethod
     def of(cls, windows: Sequence[Window]) -> "Statistics":
-        sample = rms_normalise(jnp.asarray(np.concatenate(windows)))
-        return cls(sample.mean(0), sample.std(0) + 1e-4)
+        sample = rms_normalise(np.concatenate(windows))
+        moments = sample.mean(0, np.float64), sample.std(0, np.float64) + 1e-4
+        return cls(*(moment.astype(np.float32) for moment in moments))
 
-    def standardise(self, states: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+    def standardise(
+        self, states: Float[AnyArray, "*batch width"]
+    ) -> Float[AnyArray, "*batch width"]:
         return (rms_normalise(states) - self.mean) / self.deviation
 
 
-def rms_normalise(states: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-    return states * jax.lax.rsqrt(jnp.mean(states**2, -1, keepdims=True) + 1e-12)
+def rms_normalise(states: Float[AnyArray, "*batch width"]) -> Float[AnyArray, "*batch width"]:
+    return states / namespace(states).sqrt((states * states).mean(-1, keepdims=True) + 1e-12)
 
 
 def pad_windows(
     windows: Sequence[Window], rows: int, multiple: int = TOKEN_MULTIPLE
-) -> tuple[Float[Array, "row token width"], Int[Array, " row"]]:
+) -> tuple[Float[np.ndarray, "row token width"], Int[np.ndarray, " row"]]:
     """Stack the windows in one of a few shapes. Filler rows have one empty token."""
     tokens = round_up(max(map(len, windows)), multiple)
     states = np.zeros((rows, tokens, windows[0].shape[1]), np.float32)
     lengths = np.ones(rows, np.int32)
     for row, window in enumerate(windows):
         states[row, : len(window)], lengths[row] = window, len(window)
-    return jnp.asarray(states), jnp.asarray(lengths)
+    return states, lengths

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from vsa_jax.symbolic.rules import call_text
+from vsa_jax.runtime.console import log
+from vsa_jax.symbolic.rules import Declined, Faulty, call_text
 from vsa_jax.text.markup import table_html
 
 
@@ -64,6 +65,13 @@ class Trace:
         if self.operands:
             record["operands"] = [n if isinstance(n, int) else str(n) for n in self.operands]
         return record
+
+
+def explain_decline(reason: str, declined: Declined) -> str:
+    """A user's rule that misbehaves also gets a warning."""
+    if isinstance(declined, Faulty):
+        log(f"warning: {reason}, so the gate stays shut.")
+    return reason
 
 
 SWITCHED_OFF = Trace(False, "the block is switched off")

@@ -1,29 +1,32 @@
-"""A block at work on running replies: it observes each new state, and says what is due.
+"""A block at work on running replies: it observes each new state, and steers each next token.
 
 Everything is kept by step. A step that is run again replaces what was known from there on, so a
 loop may guess tokens and take them back.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from vsa_jax.block.core import Block
-from vsa_jax.block.reader import Cue, Setting
+from vsa_jax.block.core import TrainedBlock
+from vsa_jax.block.reader import Cue, ReplyReader
 from vsa_jax.block.states import FILLER, Edit, Indices, States, View
+from vsa_jax.block.steering import Steer, endings
 from vsa_jax.block.trace import Trace
-from vsa_jax.runtime.mesh import to_host
-from vsa_jax.text.prompts import END, Answer
+from vsa_jax.runtime.arrays import as_numpy
+from vsa_jax.text.prompts import Answer, Prompter
 
+# What a trained decoder can spell.
+PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 BEGUN_NUMBER = re.compile(r"(\d[.,]?|[-\N{MINUS SIGN}][$€£¥₹]?)\Z")
 
 
 class Fire(NamedTuple):
-    """A computed number, whose first token is that of this step."""
+    """A computed answer, whose first token is that of this step."""
 
     step: int
     answer: Answer
@@ -55,38 +58,41 @@ def placed(fires: Sequence[Fire], starts: Sequence[int], text: str) -> list[Trac
 
 @dataclass
 class _Watched:
-    setting: Setting
+    reader: ReplyReader
+    begun: Sequence[int]
+    """The prompt's tokens from the reply's start. The last is that of step 0."""
     states: list[Float[np.ndarray, " width"]]
-    """From the reply's start, which is before step 0 if the prompt began it."""
-    before: int
+    """From the reply's start too."""
+    cues: list[Cue] = field(default_factory=list)
+    """By step."""
     fires: list[Fire] = field(default_factory=list)
-    due: dict[int, str] = field(default_factory=dict)
-    """The piece to write, by step."""
-
-    def rewind(self, step: int) -> None:
-        del self.states[self.before + step :]
-        while self.fires and self.fires[-1].step >= step:
-            self.fires.pop()
-        self.due = {own: piece for own, piece in self.due.items() if own < step}
 
 
 class Watch:
-    def __init__(self, block: Block, spell: Callable[[str], Answer]) -> None:
-        self.block, self.spell = block, spell
+    """Each pass runs under `edit`. Then `steer` is asked before each token is chosen."""
+
+    def __init__(self, block: TrainedBlock, prompter: Prompter) -> None:
+        self.block, self.prompter = block, prompter
         self._whole: dict[int, Fire] = {}
+        self._decoded: set[int] = set()
         self._watched: dict[int, _Watched] = {}
 
-    def open(self, row: int, view: View, trace: Trace, in_reply: bool) -> None:
+    def open(
+        self, row: int, prompt: Sequence[int], view: View, trace: Trace, in_reply: bool
+    ) -> None:
         """Start a reply to a prompt that the block has observed, with that trace."""
+        block, start = self.block, view.reply_start
         if trace.answer:
-            self._whole[row] = Fire(0, self.spell(trace.answer), trace)
-        elif in_reply and self.block.watcher:
-            begun = list(view.states[view.reply_start : -1])
-            setting = self.block.watcher.start(view, self.block.reader, self.block.threshold)
-            self._watched[row] = _Watched(setting, begun, len(begun))
+            self._whole[row] = Fire(0, self.prompter.answer(trace.answer), trace)
+            if block.writer and PLAIN_NUMBER.fullmatch(trace.answer):
+                self._decoded.add(row)
+        elif in_reply and block.watcher:
+            reader = block.watcher.start(view, block.reader, block.threshold, block.audit)
+            self._watched[row] = _Watched(reader, prompt[start:], list(view.states[start:-1]))
 
     def close(self, row: int) -> None:
         self._whole.pop(row, None)
+        self._decoded.discard(row)
         self._watched.pop(row, None)
 
     def fires(self, row: int) -> list[Fire]:
@@ -95,48 +101,65 @@ class Watch:
         return list(self._watched[row].fires) if row in self._watched else []
 
     def expected(self, row: int, step: int) -> Sequence[int]:
-        """The tokens that the model should choose from this step on, as far as they are known."""
+        """The tokens that will be chosen from this step on, as far as they are known."""
         begun = [fire for fire in self.fires(row) if fire.step <= step]
         return begun[-1].ids[step - begun[-1].step :] if begun else ()
 
     @property
     def edit(self) -> Edit:
-        block, codebook = self.block, self.block.reader.codebook
-        edit = dict(block.writer.writing(codebook, self._of_answer)) if self._whole else {}
-        if self._watched and block.reply_writer:
-            edit |= block.reply_writer.writing(codebook, self._of_number)
+        """It changes no state, unless a trained decoder has an answer to write."""
+        block, edit = self.block, {}
+        if block.writer and self._decoded:
+            edit = dict(block.writer.writing(block.reader.codebook, self._piece))
+        if self._watched:
             write = edit.get(block.reader.layer, lambda states, rows, steps: states)
             edit[block.reader.layer] = lambda *given: write(self._observe(*given), *given[1:])
         return edit
 
-    def _of_answer(self, row: int, step: int) -> str | None:
-        pieces = self._whole[row].answer.pieces if row in self._whole else ()
-        return pieces[step] if step < len(pieces) else None
+    def steer(self, row: int, ids: Sequence[int]) -> Steer | None:
+        """What is asked of the token that follows `ids`, the reply so far."""
+        if row in self._watched:
+            return self._steer_inside(self._watched[row], ids)
+        if row not in self._whole or row in self._decoded:
+            return None
+        return next(map(Steer, self._whole[row].answer.ids[len(ids) :]), None)
 
-    def _of_number(self, row: int, step: int) -> str | None:
-        return self._watched[row].due.get(step) if row in self._watched else None
+    def _piece(self, row: int, step: int) -> str | None:
+        pieces = self._whole[row].answer.pieces if row in self._decoded else ()
+        return pieces[step] if step < len(pieces) else None
 
     def _observe(self, states: States, rows: Indices, steps: Indices) -> States:
         assert self.block.watcher
-        seen = zip(rows.tolist(), steps.tolist(), to_host(states), strict=True)
-        for (row, step, state), cue in zip(seen, self.block.watcher.cues(states), strict=True):
-            if step > FILLER and row in self._watched:
-                self._advance(self._watched[row], step, state.copy(), cue)
+        watched = np.array([row in self._watched for row in rows.tolist()]) & (steps > FILLER)
+        seen = as_numpy(states)[watched]
+        places = rows[watched].tolist(), steps[watched].tolist()
+        for row, step, state, cue in zip(*places, seen, self.block.watcher.cues(seen), strict=True):
+            reply = self._watched[row]
+            reply.states[len(reply.begun) - 1 + step :] = [state.copy()]
+            reply.cues[step:] = [cue]
         return states
 
-    def _advance(
-        self, reply: _Watched, step: int, state: Float[np.ndarray, " width"], cue: Cue
-    ) -> None:
-        if len(reply.states) > reply.before + step:
-            reply.rewind(step)
-        reply.states.append(state)
-        last = reply.fires[-1] if reply.fires else None
-        pieces, done = (last.answer.pieces, step - last.step) if last else ((), -1)
-        if 0 <= done < len(pieces):
-            reply.due[step] = pieces[done]
-        elif done == len(pieces) and cue.mark:
-            reply.due[step] = END  # a full stop may follow the number, but not ".50"
-        elif cue.number and (trace := reply.setting.read(reply.states, cue)).answer:
-            rest = trace.answer.removeprefix("-") if cue.minus else trace.answer
-            reply.fires.append(Fire(step, self.spell(rest), trace))
-            reply.due[step] = reply.fires[-1].answer.pieces[0]
+    def _steer_inside(self, reply: _Watched, ids: Sequence[int]) -> Steer | None:
+        step, prompter = len(ids), self.prompter
+        if step >= len(reply.cues):  # a guess that has not been run
+            return None
+        while reply.fires and reply.fires[-1].step >= step:
+            reply.fires.pop()
+        if reply.fires:
+            last = reply.fires[-1]
+            past_its_end = step - last.step - len(last.ids)
+            if past_its_end < 0:
+                return Steer(last.ids[past_its_end])
+            if past_its_end == 0:
+                return endings(prompter).after_number
+            if past_its_end == 1 and prompter.text(ids[-1:]) in (".", ","):
+                return endings(prompter).after_mark
+        if not (cue := reply.cues[step]).number:
+            return None
+        tokens = (*reply.begun, *ids)
+        trace = reply.reader.read(reply.states[: len(tokens)], cue, prompter.pieces(tokens))
+        if not trace.answer:
+            return None
+        rest = trace.answer.removeprefix("-") if cue.minus else trace.answer
+        reply.fires.append(Fire(step, prompter.answer(rest), trace))
+        return Steer(reply.fires[-1].ids[0])

@@ -19,7 +19,7 @@ from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.files import locate_model, reopen_model
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import choose_backend
-from vsa_jax.recipes import recipe_of
+from vsa_jax.opening import caveat_of
 from vsa_jax.runtime.console import log, printable
 from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
@@ -221,7 +221,7 @@ def ask(options: Options) -> None:
             "--distributed needs a question or --file: the processes share no keyboard."
         )
     run = open_run(options.run)
-    if options.exact_only and (caveat := recipe_of(run).caveat):
+    if options.exact_only and (caveat := caveat_of(run)):
         raise UserError(f"--exact-only needs a block that can be relied on. {caveat}")
     log(f"Model {run.settings.model.name}, block {run.name} ({run.settings.data.recipe} recipe).")
 
@@ -229,11 +229,9 @@ def ask(options: Options) -> None:
     from vsa_jax.generation.sampler import Sampler
     from vsa_jax.lm import NeurosymbolicLM
     from vsa_jax.runtime.cluster import is_leader
-    from vsa_jax.runtime.jax_setup import start_jax
 
     Sampler(options.temperature, options.top_p, options.top_k, options.seed)  # checks them
     skip_torch_if_unused(run, options)
-    start_jax(options.device, options.distributed)
     if isinstance(questions, Questions):
         _require_room(questions, run, options)
     lm = NeurosymbolicLM.load(
@@ -246,6 +244,8 @@ def ask(options: Options) -> None:
         trust_rules=options.trust_rules,
         mesh=options.mesh,
         backend=options.backend,
+        writer=options.writer,
+        audit=not options.no_audit,
     )
     session = Session(lm, options)
     with redirect_stdout(sys.stdout if is_leader() else io.StringIO()):

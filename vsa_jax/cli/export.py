@@ -7,10 +7,11 @@ from pathlib import Path
 
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import reopen_model
-from vsa_jax.recipes import recipe_of
+from vsa_jax.opening import caveat_of
 from vsa_jax.runtime.console import log
 from vsa_jax.storage import hub
 from vsa_jax.storage.card import CARD, model_card
+from vsa_jax.storage.checkpoint import export_checkpoint
 from vsa_jax.storage.files import staged
 from vsa_jax.storage.run import DEFAULT_RUN, DEFAULT_VARIANT, Run, variants_in
 
@@ -49,8 +50,6 @@ def export(options: Options) -> None:
         with suppress(UserError):
             settings = replace(settings, model=reopen_model(settings.model).identity)
 
-    from vsa_jax.storage.checkpoint import export_checkpoint  # JAX takes seconds to import
-
     with staged(target.folder) as folder:
         folder.mkdir()
         Run(folder).record(settings)
@@ -59,7 +58,7 @@ def export(options: Options) -> None:
         export_checkpoint(run.encoder, folder / run.encoder.name, {"threshold": run.threshold})
         for part in (*variants_in(run.decoders), *filter(Path.exists, [run.watcher])):
             export_checkpoint(part, folder / part.relative_to(run.folder), {})
-        model_card(run, options.push, recipe_of(run).caveat).save(folder / CARD)
+        model_card(run, options.push, caveat_of(run)).save(folder / CARD)
     log(f"Exported {run.name} to {options.out}.")
     if options.push:
         log(f"Uploaded it to {hub.push(target.folder, options.push, options.private)}.")

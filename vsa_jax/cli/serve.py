@@ -7,7 +7,7 @@ from vsa_jax.cli.ask import skip_torch_if_unused
 from vsa_jax.cli.command import require_extra
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.recipes import open_trained
+from vsa_jax.opening import open_trained
 from vsa_jax.runtime.console import log
 from vsa_jax.server.limits import Limits
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED

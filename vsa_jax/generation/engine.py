@@ -23,6 +23,8 @@ class Job:
     draft: Draft
     intervene: bool = True
     in_reply: bool = True
+    given: Trace | None = None
+    """Its answer is written, in place of whatever the block would read."""
     trace: Trace = SWITCHED_OFF
     fires: list[Fire] = field(default_factory=list)
     _told: int = 0
@@ -60,7 +62,7 @@ class Engine:
         self.waiting: deque[Job] = deque()
         self.running: dict[int, Job] = {}
         self._batch = Batch(pipeline.host, guessing)
-        self._watch = Watch(pipeline.block, pipeline.prompter.answer)
+        self._watch = Watch(pipeline.block, pipeline.prompter)
         self._rows = count()
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
@@ -74,7 +76,7 @@ class Engine:
         free = self.size - len(self.running)
         if self.waiting and free >= max(1, min(self.size * SHARE_TO_REFILL, len(self.waiting))):
             self._admit([self.waiting.popleft() for _ in range(min(free, len(self.waiting)))])
-        self._batch.step(self._watch.edit, self._watch.expected)
+        self._batch.step(self._watch.edit, self._watch.expected, self._watch.steer)
         advanced = dict(self.running)
         for row, job in advanced.items():
             job.fires = [f for f in self._watch.fires(row) if f.step < len(job.draft.ids)]
@@ -106,9 +108,11 @@ class Engine:
             self._batch.join(prefill, {row: job.draft for row, job in joining.items()})
 
     def _observe(self, jobs: dict[int, Job], prefill: Prefill) -> None:
-        views = self.pipeline.views([job.draft.request.prompt for job in jobs.values()], prefill)
-        shown = {row: view for row, view in zip(jobs, views, strict=True) if jobs[row].intervene}
-        traces = self.pipeline.block.observe(list(shown.values()))
-        for (row, view), trace in zip(shown.items(), traces, strict=True):
-            jobs[row].trace = trace
-            self._watch.open(row, view, trace, jobs[row].in_reply)
+        prompts = [job.draft.request.prompt for job in jobs.values()]
+        views = dict(zip(jobs, self.pipeline.views(prompts, prefill), strict=True))
+        read = [views[row] for row, job in jobs.items() if job.intervene and not job.given]
+        traces = iter(self.pipeline.block.observe(read))
+        for (row, job), prompt in zip(jobs.items(), prompts, strict=True):
+            if job.intervene:
+                job.trace = job.given or next(traces)
+                self._watch.open(row, prompt.ids, views[row], job.trace, job.in_reply)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from vsa_jax.block.states import Edit
+from vsa_jax.block.steering import Steer
 from vsa_jax.generation.guesses import repeated
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.host import Feed, Host, Logits, Prefill
@@ -14,6 +15,8 @@ CONTEXT_TOKENS = 4
 
 Expected = Callable[[int, int], Sequence[int]]
 """From a row and a step to the tokens that the block is about to write."""
+Steering = Callable[[int, Sequence[int]], Steer | None]
+"""From a row and its reply so far to what the block asks of the next token."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class Draft:
 class Batch:
     """Each pass runs every draft's last token, and any tokens that are guessed to follow it.
 
-    A guess is kept only where the model's own logits choose that very token, so guessing changes
+    A guess is kept only where that very token is then chosen, so guessing changes
     neither a greedy reply nor a sampled one.
     """
 
@@ -103,7 +106,12 @@ class Batch:
         self.replies.leave(row)
         del self.drafts[row]
 
-    def step(self, edit: Edit, expected: Expected = lambda row, step: ()) -> None:
+    def step(
+        self,
+        edit: Edit,
+        expected: Expected = lambda row, step: (),
+        steering: Steering = lambda row, ids: None,
+    ) -> None:
         width = self.replies.width(len(self.drafts)) if self.guessing else 1
         feeds = {
             row: draft.feed(expected(row, len(draft.ids)), width)
@@ -112,7 +120,8 @@ class Batch:
         for row, logits in self.replies.step(feeds, edit).items():
             draft = self.drafts[row]
             for own, guess in zip(logits, [*feeds[row].tokens[1:], None], strict=True):
-                draft.advance(own)
+                steer = steering(row, draft.ids)
+                draft.advance(steer.applied(own) if steer else own)
                 if draft.done or draft.ids[-1] != guess:
                     break
             if draft.done:

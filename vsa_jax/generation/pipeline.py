@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from vsa_jax.block.core import Block
+from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.states import Edit, View
 from vsa_jax.block.trace import Trace
 from vsa_jax.generation.loop import Draft, Request, decode
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.files import reopen_model
-from vsa_jax.hosts.host import Host, Prefill, require_room
+from vsa_jax.hosts.host import Host, Prefill, require_edits, require_room
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.table import open_host, suits_int8
-from vsa_jax.recipes.stored import choose_threshold, load_block
+from vsa_jax.opening import choose_threshold, load_block, uses_decoder
 from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.run import Run
 from vsa_jax.text.packing import plan_batches
@@ -32,23 +32,28 @@ def plan(prompts: Sequence[Prompt], batch_size: int) -> list[list[int]]:
 class Pipeline:
     host: Host
     prompter: Prompter
-    block: Block
+    block: TrainedBlock
     recent: list[Prefill] = field(default_factory=list, init=False, repr=False)
     """The last prefill, if it was kept: the next prompt will often start as it did."""
 
     @classmethod
     def load(
-        cls, run: Run, variant: str | None, threshold: float | None, options: ModelOptions
+        cls, run: Run, variant: str, threshold: float | None, options: ModelOptions
     ) -> "Pipeline":
         # Whatever can be refused is, before the model is loaded.
         threshold = choose_threshold(run, threshold)
+        uses_decoder(run, variant, options.writer)
         run.load_rules(options.trust_rules)
         files = reopen_model(run.settings.model, options.model)
         start_jax(options.device, options.distributed)
         if options.dtype == "auto" and run.is_packaged and run.name in MEASURED_IN_INT8:
             options = replace(options, dtype="int8" if suits_int8(files, options) else "auto")
         host = open_host(files, options)
-        return cls(host, files.prompter, load_block(run, variant, threshold, options.trust_rules))
+        how = options.trust_rules, options.writer, not options.no_audit
+        block = load_block(run, variant, threshold, *how)
+        if block.writer:
+            require_edits(host, f"The trained decoder of {run.name}")
+        return cls(host, files.prompter, block)
 
     def require_room(self, prompt: Prompt, question: str, max_new_tokens: int) -> None:
         tokens = len(prompt.ids) - 1 + max_new_tokens
@@ -70,8 +75,10 @@ class Pipeline:
         return self.host.prefill(ids, [self.block.reader.layer], earlier=earlier)
 
     def views(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[View]:
-        layer = self.block.reader.layer
-        return [View(prefill.states(layer, row), p.turns) for row, p in enumerate(prompts)]
+        layer, pieces = self.block.reader.layer, self.prompter.pieces
+        return [
+            View(prefill.states(layer, n), p.turns, pieces(p.ids)) for n, p in enumerate(prompts)
+        ]
 
     def read(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[Trace]:
         return self.block.observe(self.views(prompts, prefill))
@@ -85,7 +92,12 @@ class Pipeline:
         return [next(views) if len(prompt.ids) <= limit else None for prompt in prompts]
 
     def edit(self, solutions: Sequence[int | str | None]) -> Edit:
-        return self.block.write([None if s is None else self.prompter.answer(s) for s in solutions])
+        """The trained decoder's edit that writes each row's solution."""
+        assert self.block.writer, "a block that steers edits no state"
+        plans = [() if s is None else self.prompter.answer(s).pieces for s in solutions]
+        return self.block.writer.writing(
+            self.block.reader.codebook, lambda row, step: next(iter(plans[row][step:]), None)
+        )
 
     def reply(self, prefill: Prefill, requests: Sequence[Request], edit: Edit) -> list[Draft]:
         """Run the loop to its end, under a fixed edit."""

@@ -1,24 +1,21 @@
 """The likelihood of given replies, with the block acting as it would while they were written."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from vsa_jax.block.states import FILLER, Edit, Indices, States
+from vsa_jax.block.network import log_softmax
 from vsa_jax.block.watch import Watch
 from vsa_jax.generation.pipeline import Pipeline, plan
-from vsa_jax.hosts.host import require_room
-from vsa_jax.runtime.mesh import to_host
+from vsa_jax.hosts.host import Feed, require_room
 from vsa_jax.text.prompts import Prompt
 
-# Each scored token takes a row of logits.
-MOST_SCORED_TOKENS = 1024
+# Each token of a pass takes a row of logits.
+TOKENS_A_PASS = 256
 
 
 class Score(NamedTuple):
     log_likelihood: float
+    """Minus infinity if the block would steer to another token."""
     greedy: bool
     """Whether greedy decoding would write the reply."""
 
@@ -35,34 +32,39 @@ def score(
     for prompt, reply in zip(prompts, replies, strict=True):
         require_room(pipeline.host.max_positions, len(prompt.ids) - 1 + len(reply))
     scores: dict[int, Score] = {}
-    for batch in _batches(prompts, replies, batch_size):
-        asked, given = [prompts[n] for n in batch], [tuple(replies[n]) for n in batch]
-        prefill = pipeline.prefill(asked)
-        watch = Watch(pipeline.block, pipeline.prompter.answer)
-        if intervene:
-            views = pipeline.views(asked, prefill)
-            for row, trace in enumerate(pipeline.block.observe(views)):
-                watch.open(row, views[row], trace, in_reply)
-        edit = _without_padding(watch.edit, [len(reply) for reply in given])
-        losses, greedy = map(to_host, prefill.force(given).judge(edit))
-        scores |= {n: Score(-float(losses[row]), bool(greedy[row])) for row, n in enumerate(batch)}
+    for batch in plan(prompts, min(batch_size, TOKENS_A_PASS)):
+        asked, given = [prompts[n] for n in batch], [replies[n] for n in batch]
+        scores.update(zip(batch, _score(pipeline, asked, given, intervene, in_reply), strict=True))
     return [scores[n] for n in range(len(prompts))]
 
 
-def _batches(
-    prompts: Sequence[Prompt], replies: Sequence[Sequence[int]], size: int
-) -> Iterator[Sequence[int]]:
-    for group in plan(prompts, size):
-        rows = max(1, MOST_SCORED_TOKENS // max(len(replies[n]) for n in group))
-        yield from (group[start : start + rows] for start in range(0, len(group), rows))
-
-
-def _without_padding(edit: Edit, lengths: Sequence[int]) -> Edit:
-    """Hosts pad with steps past a reply's end, or with repeats, which a watch takes as real."""
-
-    def apply(layer: int, states: States, rows: Indices, steps: Indices) -> States:
-        _, firsts = np.unique(np.stack([rows, steps]), axis=1, return_index=True)
-        real = np.isin(np.arange(len(rows)), firsts) & (steps < np.array(lengths)[rows])
-        return edit[layer](states, np.where(real, rows, FILLER), np.where(real, steps, FILLER))
-
-    return {layer: partial(apply, layer) for layer in edit}
+def _score(
+    pipeline: Pipeline,
+    prompts: Sequence[Prompt],
+    replies: Sequence[Sequence[int]],
+    intervene: bool,
+    in_reply: bool,
+) -> list[Score]:
+    prefill, watch = pipeline.prefill(prompts), Watch(pipeline.block, pipeline.prompter)
+    if intervene:
+        views = pipeline.views(prompts, prefill)
+        for row, trace in enumerate(pipeline.block.observe(views)):
+            watch.open(row, prompts[row].ids, views[row], trace, in_reply)
+    inputs = {row: [prompts[row].ids[-1], *reply[:-1]] for row, reply in enumerate(replies)}
+    running, scores, start = pipeline.host.replies(), [Score(0.0, True)] * len(replies), 0
+    running.join(prefill, {row: row for row in inputs})
+    while inputs:
+        stop = start + TOKENS_A_PASS // len(inputs)
+        feeds = {row: Feed(start, tokens[start:stop]) for row, tokens in inputs.items()}
+        for row, each in running.step(feeds, watch.edit).items():
+            for step, logits in enumerate(each, start):
+                steer, token = watch.steer(row, replies[row][:step]), replies[row][step]
+                chances = log_softmax(steer.applied(logits) if steer else logits)
+                total, greedy = scores[row]
+                is_likeliest = int(chances.argmax()) == token
+                scores[row] = Score(total + float(chances[token]), greedy and is_likeliest)
+            if len(inputs[row]) <= stop:
+                running.leave(row)
+                del inputs[row]
+        start = stop
+    return scores

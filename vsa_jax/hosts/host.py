@@ -1,19 +1,17 @@
 """The interface of a host: a frozen model that a block can sit in.
 
-A host runs prompts once, which gives a `Prefill`. From that it writes replies,
-or scores given ones. Either way it calls an `Edit` on the input of each layer that the edit names.
-The layer numbered `depth` stands for the last layer's output, which no KV cache holds.
-Step 0 of a reply is the prompt's last token, run again, so a prefill serves any number of edits.
+A host runs prompts once, which gives a `Prefill` with one layer's states. From that it steps
+replies, and gives their logits. At each step it shows an `Edit` the input of the layer that the
+edit names. A block that steers only looks at those states, so such a host may pass them as NumPy,
+and ignore what comes back. `training.py` has what a host adds to let an edit change them.
+Step 0 of a reply is the prompt's last token, run again, so a prefill serves any number of replies.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Float
 
 from vsa_jax.block.states import Edit, Window
 from vsa_jax.errors import UserError
@@ -46,20 +44,9 @@ class Replies(Protocol):
         """Run the tokens of every row, and give the logits after each."""
 
 
-class Forced(Protocol):
-    def judge(self, edit: Edit) -> tuple[Float[Array, " row"], Bool[Array, " row"]]:
-        """Each reply's cross entropy, and whether greedy decoding would give that reply.
-
-        `jax.grad` can differentiate the first in whatever the edit depends on.
-        """
-
-
 class Prefill(Protocol):
     def states(self, layer: int, row: int) -> Window:
         """The layer's input at each token of the prompt, if that layer was kept."""
-
-    def force(self, replies: Sequence[Tokens], layer: int = 0) -> Forced:
-        """Prepare to score these replies, under edits at `layer` or above."""
 
     def wait(self) -> None:
         """Return once the work is done, for those who time it."""
@@ -74,14 +61,6 @@ class Host(Protocol):
 
     @property
     def max_positions(self) -> int: ...
-
-    @property
-    def mesh(self) -> Mesh:
-        """The JAX devices that the arrays of an edit belong on."""
-
-    @property
-    def rope_frequencies(self) -> Sequence[float]:
-        """To compare with those of the model that filled a cache. Empty without RoPE."""
 
     def prefill(
         self,
@@ -99,11 +78,20 @@ class Host(Protocol):
     def replies(self) -> Replies:
         """An empty batch."""
 
-    def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
-        """From the last layer's output. `jax.grad` can differentiate it."""
 
-    def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:
-        """The direction in the last layer's output that raises each token's logit."""
+def takes_edits(host: Host) -> bool:
+    """Whether it is a `TrainingHost`."""
+    return hasattr(host, "token_directions")
+
+
+def require_edits(host: Host, what: str) -> Any:
+    """The host, as a `TrainingHost`."""
+    if not takes_edits(host):
+        raise UserError(
+            f"{what} changes the model's states, which this backend does not allow. "
+            "Use the model's safetensors, with the jax or the torch backend."
+        )
+    return host
 
 
 def require_room(max_positions: int, tokens: int, what: str = "This") -> None:
@@ -112,15 +100,3 @@ def require_room(max_positions: int, tokens: int, what: str = "This") -> None:
             f"{what} needs {tokens} tokens, and the model holds {max_positions}. "
             "Shorten the conversation, or allow fewer new tokens."
         )
-
-
-@jax.jit
-def judge_logits(
-    logits: Float[Array, "token vocabulary"],
-    targets: Int[Array | np.ndarray, " token"],
-    owners: Bool[Array | np.ndarray, "row token"],
-) -> tuple[Float[Array, " row"], Bool[Array, " row"]]:
-    """`Forced.judge`, from the logits at every token and the row that owns each."""
-    losses = -jax.nn.log_softmax(logits)[jnp.arange(len(logits)), targets]
-    wrong = logits.argmax(-1) != targets
-    return jnp.where(owners, losses, 0).sum(1), ~(owners & wrong).any(1)

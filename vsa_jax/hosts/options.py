@@ -1,6 +1,7 @@
 """How to run a run's model. Every command that does has these fields as flags."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from vsa_jax.runtime.hardware import Device, RunningDtype
 
@@ -11,6 +12,10 @@ class ModelOptions:
     """Where the run's model is now, if it has moved. Any other model is refused."""
     trust_rules: bool = False
     """Run the Python rules in a folder that came from elsewhere."""
+    writer: Literal["steer", "decoder"] | None = None
+    """How a whole turn's answer is written. A `reason` block steers, unless told otherwise."""
+    no_audit: bool = False
+    """Let no check of the text veto what was read from the hidden states."""
     backend: str = "auto"
     """`jax` or `torch`. By default a LLaMA runs in JAX, and any other model in torch."""
     dtype: RunningDtype = "auto"

@@ -1,14 +1,10 @@
 """The recipes, by name. No code outside this package asks which recipe it has."""
 
-from pathlib import Path
-
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat import Chat
 from vsa_jax.recipes.paper import Paper
 from vsa_jax.recipes.reason import Reason
 from vsa_jax.recipes.recipe import Recipe
-from vsa_jax.runtime.console import log
-from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import Run
 
 RECIPES: dict[str, Recipe] = {recipe.name: recipe for recipe in (Paper(), Chat(), Reason())}
@@ -26,12 +22,3 @@ def recipe_of(run: Run) -> Recipe:
     if (name := run.settings.data.recipe) not in RECIPES:
         raise UserError(f"{run.manifest} is damaged, or from a newer release: no recipe {name!r}.")
     return RECIPES[name]
-
-
-def open_trained(name: str | Path, variant: str) -> Run:
-    """A run that is about to answer a user. If its recipe has a caveat, they are told."""
-    run = open_run(name)
-    if caveat := recipe_of(run).caveat:
-        log(f"warning: {caveat}")
-    run.trained_decoder(variant)
-    return run

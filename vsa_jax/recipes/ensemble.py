@@ -32,11 +32,6 @@ Inputs = Float[Array, "row token width"]
 Lengths = Int[Array, " row"]
 
 
-def in_half_precision(members: PyTree) -> PyTree:
-    """Weights in standardised units lose nothing that matters in float16, at half the size."""
-    return jax.tree.map(lambda array: np.asarray(array, np.float16), members)
-
-
 def training_rows(training: Training, max_tokens: int) -> Int[np.ndarray, " row"]:
     """The rows of the training split that are neither too long nor of a kind left out."""
     kinds, kept = set(), []

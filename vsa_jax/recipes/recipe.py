@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from jaxtyping import PyTree
 
     from vsa_jax.algebra.codebook import Codebook
-    from vsa_jax.block.answer_code import AnswerCode
     from vsa_jax.block.reader import Reader, Watcher
-    from vsa_jax.block.writer import Affine
+    from vsa_jax.recipes.answer_code import AnswerCode
+    from vsa_jax.recipes.decoder import Affine
 
 Fit = Literal["ridge", "adam"]
 Layers = tuple[int, ...]
@@ -144,7 +144,6 @@ class Recipe(ABC):
     def fit(self, training: Training, layer: int, progress: Path) -> tuple["Reader", Figures]:
         """Train a reader of that layer, keeping unfinished work under `progress`."""
 
-    @abstractmethod
     def open_reader(
         self,
         codebook: "Codebook",
@@ -152,17 +151,13 @@ class Recipe(ABC):
         record: Mapping[str, Any],
         rules: Mapping[str, Rule],
     ) -> "Reader":
-        """The reader whose `stored` gave these arrays and this record."""
+        """The reader whose `stored` gave these arrays and this record, if it runs in JAX."""
+        raise NotImplementedError
 
     def fit_watcher(
         self, training: Training, reader: Any, progress: Path
     ) -> tuple["Watcher", Figures]:
         """Train what lets the reader's block fire inside a reply, if `worked_size` is not 0."""
-        raise NotImplementedError
-
-    def open_watcher(
-        self, codebook: "Codebook", arrays: "PyTree", record: Mapping[str, Any]
-    ) -> "Watcher":
         raise NotImplementedError
 
     def write_layer(self, depth: int) -> int:

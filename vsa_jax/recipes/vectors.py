@@ -12,16 +12,17 @@ from jaxtyping import Array, Float
 from vsa_jax.algebra.codebook import Codebook, Slots
 from vsa_jax.algebra.hrr import bind, power
 from vsa_jax.algebra.sequences import SequenceCode
+from vsa_jax.block import expression_reader as reason
+from vsa_jax.block.expression_encoder import weigh
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.states import View, pad_windows
+from vsa_jax.block.transcriber import ROLES
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat import reader as chat
 from vsa_jax.recipes.paper.reader import LinearReader
-from vsa_jax.recipes.reason import reader as reason
-from vsa_jax.recipes.reason.transcriber import ROLES
 
 Vector = Float[Array, " dim"]
-END = "end"
+END_NAME = "end"
 DIGITS = "0123456789"
 
 
@@ -58,13 +59,12 @@ def encoding_of(reader: Reader, view: View) -> Encoding:
         case reason.ExpressionReader():
             role, start, stop = view.turns[-1]
             _require_short(stop - start, reason.MAX_TURN_TOKENS)
-            padded = pad_windows([view.states[start:stop]], 1, reason.TOKEN_MULTIPLE)
-            vectors = _encode(reader.encoder, *padded, jnp.array([ROLES.index(role)]))
-            return unbind_expression(reader.encoder.code, reader.symbols, vectors[0])
+            encoder, symbols = reader.encoder, 1 + len(reader.symbols)
+            (spellings,) = encoder.spellings([view.states[start:stop]], [ROLES.index(role)])
+            code = SequenceCode(jnp.asarray(encoder.turns), encoder.positions, symbols)
+            vector = code.bundle(weigh(spellings, encoder.positions, symbols))
+            return unbind_expression(code, reader.symbols, vector)
     raise UserError(f"A {type(reader).__name__} does not show its vector.")
-
-
-_encode = jax.jit(reason.ExpressionEncoder.encode)
 
 
 def _require_short(tokens: int, limit: int) -> None:
@@ -100,12 +100,12 @@ def unbind_expression(code: SequenceCode, names: Sequence[str], vector: Vector) 
 
     positions = powers(np.arange(code.positions) * code.symbols)
     roles = {f"position {n}": role for n, role in enumerate(positions)}
-    symbols = dict(zip((END, *names), powers(np.arange(code.symbols)), strict=True))
+    symbols = dict(zip((END_NAME, *names), powers(np.arange(code.symbols)), strict=True))
     parts = []
     for role, similarities in zip(roles, np.asarray(code.query(vector)), strict=True):
         if similarities.max() >= reason.NOTHING:
             parts.append(_closest(role, list(symbols), similarities))
-        if similarities.max() < reason.NOTHING or parts[-1].symbol == END:
+        if similarities.max() < reason.NOTHING or parts[-1].symbol == END_NAME:
             break
     return Encoding(vector, roles, symbols, parts)
 

@@ -5,9 +5,7 @@ All of them take the same steps on the same data. The leader writes the files.
 
 import os
 import re
-
-import jax
-from jax.experimental import multihost_utils
+import sys
 
 from vsa_jax.errors import UserError
 
@@ -16,6 +14,8 @@ VARIABLES = ("JAX_COORDINATOR_ADDRESS", "JAX_NUM_PROCESSES", "JAX_PROCESS_ID")
 
 def join() -> None:
     """Where the variables are not set, JAX asks Slurm or Open MPI."""
+    import jax
+
     if jax.distributed.is_initialized():
         return
     address, count, index = (os.environ.get(name) for name in VARIABLES)
@@ -46,11 +46,18 @@ def _local_devices() -> list[int] | None:
     return [] if is_alone or sees_one else None
 
 
+def _has_joined() -> bool:
+    """This imports no JAX, and starts no backend, which would claim the GPU's memory."""
+    jax = sys.modules.get("jax")
+    return bool(jax and jax.distributed.is_initialized())
+
+
 def is_leader() -> bool:
-    """With no cluster this starts no backend, which would claim the GPU's memory."""
-    return not jax.distributed.is_initialized() or jax.process_index() == 0
+    return not _has_joined() or sys.modules["jax"].process_index() == 0
 
 
 def wait_for_all(name: str) -> None:
-    if jax.distributed.is_initialized() and jax.process_count() > 1:
+    if _has_joined() and sys.modules["jax"].process_count() > 1:
+        from jax.experimental import multihost_utils
+
         multihost_utils.sync_global_devices(name)

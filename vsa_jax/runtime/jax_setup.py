@@ -3,14 +3,20 @@
 import os
 from contextlib import suppress
 
-import jax
-
 from vsa_jax.runtime import cluster
+from vsa_jax.runtime.arrays import require_jax
 from vsa_jax.runtime.hardware import Device, user_cache
 
 
-def start_jax(device: Device = "auto", distributed: bool = False) -> None:
+def start_jax(
+    device: Device = "auto",
+    distributed: bool = False,
+    needed_for: str = "Any model but a GGUF file",
+) -> None:
     """Call before JAX's first use. Calling it again does no harm."""
+    require_jax(needed_for)
+    import jax
+
     if "XLA_PYTHON_CLIENT_MEM_FRACTION" not in os.environ:  # JAX refuses both names at once
         # Its own 75% of a 24 GiB GPU is too little for an 8B model.
         os.environ.setdefault("XLA_CLIENT_MEM_FRACTION", "0.9")

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding
-from jaxtyping import Array
+from jaxtyping import Array, PyTree
 
 from vsa_jax.errors import UserError
 
@@ -49,6 +49,10 @@ def split_weight(mesh: Mesh, shape: tuple[int, ...], axis: int | None) -> NamedS
 def to_devices(array: np.ndarray, sharding: NamedSharding) -> Array:
     """Every process holds the whole array, and hands its own devices their parts."""
     return jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
+
+
+def on_device(arrays: PyTree) -> PyTree:
+    return jax.tree.map(jax.device_put, arrays)
 
 
 def to_host(array: Array) -> np.ndarray:

@@ -7,16 +7,15 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
-from flax.traverse_util import flatten_dict, unflatten_dict
-from jaxtyping import PyTree
 from safetensors.numpy import load_file, save
 
 from vsa_jax.errors import UserError
+from vsa_jax.runtime.arrays import Tree, map_tree, require_jax
 from vsa_jax.runtime.cluster import is_leader, wait_for_all
 from vsa_jax.storage.files import (
     FORMAT_VERSION,
@@ -28,17 +27,32 @@ from vsa_jax.storage.files import (
     write_checksums,
     write_record,
 )
-from vsa_jax.storage.run import RECORD, Run
+from vsa_jax.storage.run import PORTABLE_ARRAYS, RECORD, Run
 
 ARRAYS = "arrays"
-PORTABLE_ARRAYS = "arrays.safetensors"
 COMMIT_MARKER = "commit_success.txt"
 TRAIN_AGAIN = "Train it again with --overwrite."
 
 
-def _checksum(arrays: PyTree) -> int:
+def flattened(arrays: Tree, path: str = "") -> dict[str, np.ndarray]:
+    """By paths such as `encoder/turns`, in sorted order."""
+    if not isinstance(arrays, dict):
+        return {path[1:]: np.asarray(arrays, order="C")}
+    branches = (flattened(arrays[name], f"{path}/{name}") for name in sorted(arrays))
+    return {name: array for branch in branches for name, array in branch.items()}
+
+
+def _nested(flat: dict[str, np.ndarray]) -> Tree:
+    tree: Tree = {}
+    for path, array in flat.items():
+        *parents, name = path.split("/")
+        reduce(lambda branch, parent: branch.setdefault(parent, {}), parents, tree)[name] = array
+    return tree
+
+
+def _checksum(arrays: Tree) -> int:
     """Tells one training from another. The files differ with every save."""
-    return zlib.crc32(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(arrays)))
+    return zlib.crc32(b"".join(array.tobytes() for array in flattened(arrays).values()))
 
 
 @contextmanager
@@ -61,7 +75,7 @@ def _cause(error: Exception) -> str:
 
 
 def save_checkpoint(
-    path: Path, arrays: PyTree, record: dict[str, Any], outdates: Path | None = None
+    path: Path, arrays: Tree, record: dict[str, Any], outdates: Path | None = None
 ) -> None:
     """Arrays are saved from the host, so that no device layout is stored with them.
 
@@ -69,7 +83,7 @@ def save_checkpoint(
     """
     from orbax.checkpoint import v1 as orbax  # takes seconds, and an export does without it
 
-    arrays, path = jax.tree.map(np.asarray, arrays), path.resolve()
+    arrays, path = map_tree(np.asarray, arrays), path.resolve()
     try:
         with staged(path) if is_leader() else nullcontext(partial_path(path)) as folder:
             if is_leader():
@@ -91,22 +105,24 @@ def export_checkpoint(source: Path, folder: Path, additions: dict[str, Any]) -> 
     """Copy a checkpoint as safetensors and JSON, each array in the dtype that it was stored in."""
     arrays, record = read_checkpoint(source)
     folder.mkdir(parents=True)
-    flat = {name: np.asarray(a, order="C") for name, a in flatten_dict(arrays, sep="/").items()}
+    flat = flattened(arrays)
     # Not `save_file`, which would make the file readable by its owner alone.
     (folder / PORTABLE_ARRAYS).write_bytes(save(flat, {"format_version": str(FORMAT_VERSION)}))
     write_record(folder / RECORD, record | additions)
     write_checksums(folder)
 
 
-def read_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
+def read_checkpoint(path: Path) -> tuple[Tree, dict[str, Any]]:
     """The arrays as they are stored, and the record. Both are checked."""
     record = read_record(path / RECORD)
     for name in (RECORD, ARRAYS, PORTABLE_ARRAYS):
         require_intact(path, name, TRAIN_AGAIN)
     _require_chosen_layer(path, record)
+    if (path / ARRAYS).exists():
+        require_jax(f"{path}, which has not been exported,")
     try:
         if (path / PORTABLE_ARRAYS).exists():
-            return unflatten_dict(load_file(path / PORTABLE_ARRAYS), sep="/"), record
+            return _nested(load_file(path / PORTABLE_ARRAYS)), record
         from orbax.checkpoint import v1 as orbax
 
         with _quietly():
@@ -129,15 +145,16 @@ def _require_chosen_layer(path: Path, record: dict[str, Any]) -> None:
         )
 
 
-def load_checkpoint(path: Path) -> tuple[PyTree, dict[str, Any]]:
-    """The arrays, as float32 on the default device, and the record."""
+def load_checkpoint(path: Path, branch: str | None = None) -> tuple[Tree, dict[str, Any]]:
+    """The arrays, or one branch of them, in float32; and the record."""
     arrays, record = read_checkpoint(path)
-    return jax.tree.map(lambda array: jax.device_put(np.asarray(array, np.float32)), arrays), record
+    wanted = arrays[branch] if branch else arrays
+    return map_tree(lambda array: np.asarray(array, np.float32), wanted), record
 
 
-def load_part(run: Run, path: Path) -> tuple[PyTree, dict[str, Any]]:
+def load_part(run: Run, path: Path, branch: str | None = None) -> tuple[Tree, dict[str, Any]]:
     """A checkpoint of this run. One copied in from another model's run is refused."""
-    arrays, record = load_checkpoint(path)
+    arrays, record = load_checkpoint(path, branch)
     if run.settings.model.differences(record["model"]):
         raise UserError(f"{path} was trained on another model. {TRAIN_AGAIN}")
     return arrays, record

@@ -22,6 +22,7 @@ PRETRAINED = "pretrained"
 PACKAGED = {path.name: path for path in (Path(__file__).parent.parent / "packaged").iterdir()}
 DEFAULT_VARIANT = "default"
 RECORD = "record.json"
+PORTABLE_ARRAYS = "arrays.safetensors"
 VARIANT = re.compile(r"[\w-]+(\.\d+)?")
 
 
@@ -57,6 +58,21 @@ class Run:
         """The similarity that opens the trained block's gate."""
         record = read_record(self.require(self.encoder, "train.encoder") / RECORD)
         return stored_threshold(record, self.settings.data.recipe)
+
+    @property
+    def is_export(self) -> bool:
+        return (self.encoder / PORTABLE_ARRAYS).exists()
+
+    @property
+    def encoder_checksum(self) -> int | None:
+        return read_record(self.encoder / RECORD).get("crc32")
+
+    @property
+    def has_watcher(self) -> bool:
+        """One that an earlier encoder left behind does not count."""
+        if not self.watcher.exists():
+            return False
+        return read_record(self.watcher / RECORD)["encoder"] == self.encoder_checksum
 
     @property
     def extract_again(self) -> str:

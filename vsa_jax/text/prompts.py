@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from vsa_jax.errors import UserError
 from vsa_jax.text.chat_template import NO_VARIABLES, Turn, Variables, apply_template, render
 from vsa_jax.text.messages import Context, Message, Span, ToolMessage
+from vsa_jax.text.pieces import Pieces
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -46,7 +47,7 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Answer:
-    """A number as the model spells it, and then the end of its turn."""
+    """A number or a text as the model spells it, and then the end of its turn."""
 
     ids: tuple[int, ...]
     pieces: tuple[str, ...]
@@ -154,8 +155,11 @@ class Prompter:
         return zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
 
     def answer(self, solution: int | str) -> Answer:
-        """Spelt from the left in the longest pieces that the tokenizer has, with no space."""
+        """A number is spelt from the left in the longest pieces that the tokenizer has."""
         rest, pieces = str(solution), []
+        if not re.fullmatch("-?[0-9][0-9.,]*", rest):
+            ids = self._as_text(rest)
+            return Answer((*ids, self.end_id), (*self.pieces(ids), END))
         while rest:
             heads = (rest[:size] for size in range(GROUP_DIGITS, 0, -1))
             piece = next((head for head in heads if head in self._pieces), None)
@@ -165,13 +169,19 @@ class Prompter:
             rest = rest.removeprefix(piece)
         return Answer((*(self._pieces[piece] for piece in pieces), self.end_id), (*pieces, END))
 
+    def _as_text(self, text: str) -> list[int]:
+        """With no control token, and without the space that SentencePiece puts first."""
+        context, ids = self.ids("\n"), [token for token, _ in self._encode(f"\n{text}", True)]
+        if ids[: len(context)] == context:
+            return ids[len(context) :]
+        return [token for token, _ in self._encode(text, True)]
+
+    def pieces(self, ids: Sequence[int]) -> Pieces:
+        return Pieces(self.tokenizer.backend_tokenizer, ids)
+
     def piece_ids(self) -> dict[str, int]:
         """The token of each piece that a whole-turn answer can hold: any but the comma."""
         return {END: self.end_id} | {p: token for p, token in self._pieces.items() if p != ","}
-
-    def number_ids(self) -> dict[str, int]:
-        """The token of each piece of a number inside a reply."""
-        return dict(self._pieces)
 
     @cached_property
     def _pieces(self) -> dict[str, int]:

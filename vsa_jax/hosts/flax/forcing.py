@@ -10,7 +10,7 @@ from vsa_jax.block.states import Edit, Indices, States
 from vsa_jax.hosts.flax.attention import Placement, resized
 from vsa_jax.hosts.flax.model import KVCache, Llama
 from vsa_jax.hosts.flax.prompt_tree import PromptTree, place_in_tree, token_multiple
-from vsa_jax.hosts.host import judge_logits
+from vsa_jax.hosts.training import judge_logits
 from vsa_jax.text.packing import Tokens, round_up
 
 # Sizes are rounded up so that few shapes are compiled.

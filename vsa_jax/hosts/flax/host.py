@@ -77,9 +77,6 @@ class FlaxHost:
     def replies(self) -> RowCache:
         return RowCache(self.llama)
 
-    def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
-        return self.llama.logits(states)
-
     def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:
         head = self.llama.unembeddings
         assert isinstance(head, Array), "training takes no int8"

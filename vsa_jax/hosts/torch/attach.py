@@ -1,31 +1,31 @@
 """Puts a block into a user's own transformers model, for the length of a `with`.
 
 `generate` is wrapped to learn where each prompt's turns are. The hooks then know every token by
-its position alone, so they need nothing of the KV cache, or of how the tokens are chosen.
+its position alone, so they need nothing of the KV cache. A logits processor does the steering.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import partial, wraps
 from itertools import product
-from typing import Any
+from threading import Lock, get_ident, local
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import LogitsProcessorList, PreTrainedModel, PreTrainedTokenizerBase
 
-from vsa_jax.block.core import Block
+from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.states import View
 from vsa_jax.block.trace import NO_TURNS, Trace
 from vsa_jax.block.watch import Watch, placed
 from vsa_jax.errors import UserError
 from vsa_jax.hosts import identity as identities
 from vsa_jax.hosts.files import end_ids, reopen_model
-from vsa_jax.hosts.torch.bridge import apply_edit
+from vsa_jax.hosts.torch.edits import apply_edit
 from vsa_jax.hosts.torch.model import States, hooked, layer_owner, to_numpy
 from vsa_jax.storage.settings import ModelIdentity
 from vsa_jax.text.prompts import Prompt, Prompter
@@ -34,24 +34,81 @@ from vsa_jax.text.turn_finder import TurnFinder
 CACHED = Trace(False, "part of the prompt was already in the KV cache, so its states were not seen")
 
 
-@dataclass
-class Attached:
-    """What the block did in the last call of `generate`, by row of its output."""
+class _Report(NamedTuple):
+    decisions: list[Trace]
+    traces: list[list[Trace]]
 
-    decisions: list[Trace] = field(default_factory=list)
-    """Whether the gate opened, and why."""
-    traces: list[list[Trace]] = field(default_factory=list)
-    """The numbers that were computed."""
+
+class Attached:
+    """What the block did in this thread's last call of `generate`, by row of its output.
+
+    A thread that has made no call sees the latest of any. The thread of the `with` also takes a
+    call with a streamer as its own, since that has to run in another.
+    """
+
+    def __init__(self) -> None:
+        self._opener, self._own = get_ident(), local()
+        self._openers: _Report | None = None
+        self._latest = _Report([], [])
+
+    @property
+    def decisions(self) -> list[Trace]:
+        """Whether the gate opened, and why."""
+        return self._report.decisions
+
+    @property
+    def traces(self) -> list[list[Trace]]:
+        """The answers that were computed."""
+        return self._report.traces
+
+    @property
+    def _report(self) -> _Report:
+        own = self._openers if get_ident() == self._opener else getattr(self._own, "report", None)
+        return own or self._latest
+
+    def _begin(self, streamed: bool) -> _Report:
+        report = self._latest = self._own.report = _Report([], [])
+        if streamed or get_ident() == self._opener:
+            self._openers = report
+        return report
+
+
+class _Hooks:
+    """In place while the `with` lasts, and while any call that it has made possible runs."""
+
+    def __init__(self, install: Callable[[ExitStack], None]) -> None:
+        self._install, self._stack, self._lock, self._users = install, ExitStack(), Lock(), 0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                self._users += 1
+                if self._users == 1:
+                    self._install(self._stack)
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._stack.close()
 
 
 class _Call:
     """One call of `generate`. Beams and extra samples repeat each row, side by side."""
 
     def __init__(
-        self, block: Block, prompter: Prompter, prompts: Sequence[Prompt], in_reply: bool
+        self,
+        block: TrainedBlock,
+        prompter: Prompter,
+        prompts: Sequence[Prompt],
+        width: int,
+        in_reply: bool,
     ) -> None:
+        self.width = width
+        """Of the padded prompts."""
         self.block, self.prompter, self.prompts = block, prompter, prompts
-        self.watch, self.in_reply = Watch(block, prompter.answer), in_reply
+        self.watch, self.in_reply = Watch(block, prompter), in_reply
         self.lengths = np.array([len(prompt.ids) for prompt in prompts])
         self.positions: Int[np.ndarray, "row token"] = np.zeros((0, 0), int)
         self.seen: Float[np.ndarray, "prompt token width"] | None = None
@@ -88,11 +145,17 @@ class _Call:
 
     def _decide(self, states: Sequence[Float[np.ndarray, "_ width"]], repeats: int) -> None:
         pairs = zip(states, self.prompts, strict=True)
-        views = {n: View(s, p.turns) for n, (s, p) in enumerate(pairs) if not np.isnan(s).any()}
+        views = {
+            n: View(s, p.turns, self.prompter.pieces(p.ids))
+            for n, (s, p) in enumerate(pairs)
+            if not np.isnan(s).any()
+        }
         traces = dict(zip(views, self.block.observe(list(views.values())), strict=True))
         self.decisions, self.seen = [traces.get(n, CACHED) for n in range(len(states))], None
         for (n, view), repeat in product(views.items(), range(repeats)):
-            self.watch.open(n * repeats + repeat, view, traces[n], self.in_reply)
+            self.watch.open(
+                n * repeats + repeat, self.prompts[n].ids, view, traces[n], self.in_reply
+            )
 
     def write(self, layer: int, states: States) -> States | None:
         if layer not in (edit := self.watch.edit):
@@ -103,23 +166,33 @@ class _Call:
         due = int((steps[:, -1] + 1).max().clip(max=steps.shape[1]))
         return apply_edit(edit, layer, states, rows, steps[:, -due:]) if due > 0 else None
 
-    def report(self, attached: Attached, replies: Int[Tensor, "row token"]) -> None:
+    def steer(
+        self, ids: Int[Tensor, "row token"], scores: Float[Tensor, "row vocabulary"]
+    ) -> Float[Tensor, "row vocabulary"]:
+        """The last of the logits processors. Sampling's own cannot undo a minus infinity."""
+        for row, reply in enumerate(ids[:, self.width :].tolist()):
+            if steer := self.watch.steer(row, reply):
+                steered = torch.from_numpy(steer.applied(to_numpy(scores[row]))).to(scores)
+                scores = torch.cat([scores[:row], steered[None], scores[row + 1 :]])
+        return scores
+
+    def report(self, report: _Report, replies: Int[Tensor, "row token"]) -> None:
         decisions = self.decisions or [NO_TURNS] * len(self.prompts)
-        attached.decisions = [d for d in decisions for _ in range(len(replies) // len(decisions))]
-        for row, trace in enumerate(attached.decisions):
+        report.decisions[:] = [d for d in decisions for _ in range(len(replies) // len(decisions))]
+        for row, trace in enumerate(report.decisions):
             ids, fires = replies[row].tolist(), self.watch.fires(row)
             text = self.prompter.text(ids)
             starts = [len(self.prompter.text(ids[: fire.step])) for fire in fires]
             own = [trace.placed_in(text)] if trace.fired else placed(fires, starts, text)
-            attached.traces.append([found for found in own if found.start is not None])
+            report.traces.append([found for found in own if found.start is not None])
 
 
-_call: ContextVar[_Call | None] = ContextVar("call", default=None)
+_call: ContextVar[tuple[Attached, _Call] | None] = ContextVar("call", default=None)
 
 
 @contextmanager
 def attach(
-    block: Block,
+    block: TrainedBlock,
     identity: ModelIdentity,
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
@@ -138,29 +211,41 @@ def attach(
         if kwargs.get("attention_mask") is None:
             kwargs["attention_mask"] = _mask_left_padding(ids, tokenizer)
         prompts = _prompts(finder, ids, kwargs["attention_mask"])
-        call = _Call(block, prompter, prompts, in_reply and not _has_beams(model, args, kwargs))
-        attached.decisions, attached.traces, token = [], [], _call.set(call)
+        watching = in_reply and not _has_beams(model, args, kwargs)
+        call = _Call(block, prompter, prompts, ids.shape[1], watching)
+        given = args[2] if len(args) > 2 else kwargs.get("logits_processor")
+        processors = LogitsProcessorList([*(given or ()), call.steer])
+        if len(args) > 2:
+            args = (*args[:2], processors, *args[3:])
+        else:
+            kwargs["logits_processor"] = processors
+        report = attached._begin(kwargs.get("streamer") is not None)
+        token = _call.set((attached, call))
         try:
-            output = generate(*args, **kwargs)
+            with hooks.held():
+                output = generate(*args, **kwargs)
         finally:
             _call.reset(token)
-        call.report(attached, getattr(output, "sequences", output)[:, ids.shape[1] :])
+        call.report(report, getattr(output, "sequences", output)[:, ids.shape[1] :])
         return output
 
     def in_call(method: Callable[..., Any], *arguments: Any) -> Any:
-        call = _call.get()
-        return method(call, *arguments) if call and call.block is block else None
+        owner, call = _call.get() or (None, None)
+        return method(call, *arguments) if owner is attached else None
 
     def writing(layer: int) -> Callable[[States], States | None]:
         return partial(in_call, _Call.write, layer)
 
-    with ExitStack() as stack:
+    def install(stack: ExitStack) -> None:
         locating = layer_owner(model).register_forward_pre_hook(
             lambda module, args, kwargs: in_call(_Call.locate, kwargs), with_kwargs=True
         )
         stack.callback(locating.remove)
         stack.enter_context(hooked(model, {block.reader.layer: partial(in_call, _Call.read)}))
         stack.enter_context(hooked(model, {n: writing(n) for n in block.layers}))
+
+    hooks = _Hooks(install)
+    with hooks.held(), ExitStack() as stack:
         if "generate" in vars(model):
             stack.callback(setattr, model, "generate", generate)
         else:

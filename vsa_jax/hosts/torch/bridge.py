@@ -1,37 +1,16 @@
-"""Passes states and gradients between a torch model and the block, which is in JAX."""
+"""Passes states and gradients between a torch model and a decoder that is trained in JAX."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import torch
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array
 from torch import Tensor
 
-from vsa_jax.block.states import Edit
-from vsa_jax.hosts.torch.model import States, to_numpy
-
-
-def to_torch(array: Float[Array, "*shape"]) -> Float[Tensor, "*shape"]:
-    return torch.from_numpy(np.array(array))
-
-
-def apply_edit(
-    edit: Edit,
-    layer: int,
-    states: States,
-    rows: Int[np.ndarray, " row"],
-    steps: Int[np.ndarray, "row last"],
-) -> States | None:
-    """Edit each row's last tokens, which are at these steps. None means that nothing changed."""
-    last = steps.shape[1]
-    before = jnp.asarray(to_numpy(states[:, -last:]).reshape(steps.size, -1))
-    after = edit[layer](before, np.repeat(rows, last), steps.ravel())
-    if after is before:
-        return None
-    return torch.cat([states[:, :-last], to_torch(after).to(states).view(*steps.shape, -1)], 1)
+from vsa_jax.hosts.torch.edits import to_torch
+from vsa_jax.hosts.torch.model import to_numpy
 
 
 def differentiable(

@@ -13,12 +13,13 @@ from jaxtyping import Array, Bool, Float, Int
 from torch import Tensor
 from transformers import DynamicCache, PreTrainedModel
 
-from vsa_jax.block.states import Edit, Window
+from vsa_jax.block.states import FILLER, Edit, Window
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import ModelFiles
-from vsa_jax.hosts.host import Feed, judge_logits, require_room
+from vsa_jax.hosts.host import Feed, require_room
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.hosts.torch.bridge import apply_edit, differentiable
+from vsa_jax.hosts.torch.bridge import differentiable
+from vsa_jax.hosts.torch.edits import apply_edit
 from vsa_jax.hosts.torch.model import (
     Hook,
     choose_hardware,
@@ -28,6 +29,7 @@ from vsa_jax.hosts.torch.model import (
     rope_frequencies,
     to_numpy,
 )
+from vsa_jax.hosts.training import judge_logits
 from vsa_jax.runtime.jax_setup import share_gpu
 from vsa_jax.runtime.mesh import make_mesh
 from vsa_jax.text.packing import Tokens, round_up
@@ -86,6 +88,7 @@ class TorchReplies:
         self.groups = [group for group in self.groups if group[1]]
 
     def width(self, rows: int) -> int:
+        """Its cache takes no token back, so it cannot guess."""
         return 1
 
     @torch.no_grad()
@@ -94,11 +97,16 @@ class TorchReplies:
     ) -> dict[int, Float[np.ndarray, "_ vocabulary"]]:
         logits: dict[int, Float[np.ndarray, "_ vocabulary"]] = {}
         for past, rows in self.groups:
-            ids, steps = np.array(rows), np.array([[feeds[row].step] for row in rows])
+            lengths = np.array([len(feeds[row].tokens) for row in rows])
+            real = np.arange(lengths.max()) < lengths[:, None]
+            tokens = np.zeros(real.shape, np.int64)
+            tokens[real] = [token for row in rows for token in feeds[row].tokens]
+            firsts = np.array([[feeds[row].step] for row in rows])
+            ids, steps = np.array(rows), np.where(real, firsts + np.arange(lengths.max()), FILLER)
             hooks = {n: partial(apply_edit, edit, n, rows=ids, steps=steps) for n in edit}
             with hooked(past.model, hooks):
-                outputs = past.model(**past.extend(np.array([feeds[row].tokens for row in rows])))
-            logits |= dict(zip(rows, to_numpy(outputs.logits), strict=True))
+                outputs = to_numpy(past.model(**past.extend(tokens, real)).logits)
+            logits |= {row: own[:n] for row, own, n in zip(rows, outputs, lengths, strict=True)}
         return logits
 
 
@@ -205,15 +213,6 @@ class TorchHost:
 
     def replies(self) -> TorchReplies:
         return TorchReplies()
-
-    def logits(self, states: Float[Array, "token width"]) -> Float[Array, "token vocabulary"]:
-        def run(given: dict[int, Tensor]) -> Float[Tensor, "token vocabulary"]:
-            # Families differ in what follows the last layer, so the model's own code runs it.
-            token = torch.zeros((1, 1), dtype=torch.long, device=self.model.device)
-            with hooked(self.model, {self.depth: lambda own: given[0].to(own)[None]}):
-                return self.model(token, use_cache=False).logits[0]
-
-        return differentiable(run, {0: states})
 
     @torch.no_grad()
     def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:

@@ -16,12 +16,12 @@ from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from vsa_jax.algebra.codebook import Codebook, Slots
-from vsa_jax.block.gate import decide, weakest_operand_symbol
 from vsa_jax.block.states import Statistics, View, pad_windows
 from vsa_jax.block.trace import Trace
 from vsa_jax.recipes.chat.labels import BLANK, Role
 from vsa_jax.recipes.chat.tagger import STORED_NAMES, Member, Tags
-from vsa_jax.recipes.ensemble import in_half_precision
+from vsa_jax.recipes.gate import decide, weakest_operand_symbol
+from vsa_jax.runtime.arrays import in_half_precision
 from vsa_jax.symbolic.rules import Rule
 from vsa_jax.text.packing import next_power_of_two
 
@@ -127,7 +127,11 @@ class TurnReader:
     layer: int
     rules: Mapping[str, Rule]
 
-    def read(self, views: Sequence[View], threshold: float) -> list[Trace]:
+    @property
+    def rule_names(self) -> tuple[str, ...]:
+        return self.codebook.rules
+
+    def read(self, views: Sequence[View], threshold: float, audit: bool = True) -> list[Trace]:
         """The gate looks at the rule, and at every digit and sign."""
         turns = [view.states[view.turns[-1].start :] for view in views]
         padded = pad_windows([t[-MAX_TURN_TOKENS:] for t in turns], next_power_of_two(len(turns)))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.reader import Reader
-    from vsa_jax.block.writer import Affine
+    from vsa_jax.recipes.decoder import Affine
 
 
 class Paper(Recipe):

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
 from vsa_jax.block.states import View
-from vsa_jax.block.writer import Affine
+from vsa_jax.recipes.decoder import Affine
 from vsa_jax.recipes.paper.examples import PLACES
 from vsa_jax.recipes.paper.reader import LinearReader
 from vsa_jax.recipes.paper.regression import Pairs, fit_adam, fit_ridge, rmse

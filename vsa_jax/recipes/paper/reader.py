@@ -8,10 +8,10 @@ import jax
 from jaxtyping import Array, Float, PyTree
 
 from vsa_jax.algebra.codebook import Codebook, Slots
-from vsa_jax.block.gate import decide
 from vsa_jax.block.states import View, pad_windows
 from vsa_jax.block.trace import Trace
-from vsa_jax.block.writer import Affine
+from vsa_jax.recipes.decoder import Affine
+from vsa_jax.recipes.gate import decide
 from vsa_jax.symbolic.rules import Rule
 from vsa_jax.text.packing import next_power_of_two
 
@@ -28,7 +28,11 @@ class LinearReader:
     layer: int
     rules: Mapping[str, Rule]
 
-    def read(self, views: Sequence[View], threshold: float) -> list[Trace]:
+    @property
+    def rule_names(self) -> tuple[str, ...]:
+        return self.codebook.rules
+
+    def read(self, views: Sequence[View], threshold: float, audit: bool = True) -> list[Trace]:
         """The paper's gate looks at the rule alone."""
         states, _ = pad_windows([v.states[-1:] for v in views], next_power_of_two(len(views)), 1)
         slots = _query(self.codebook, self.encoder, states)

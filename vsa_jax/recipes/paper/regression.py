@@ -12,7 +12,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from vsa_jax.block.writer import Affine
+from vsa_jax.recipes.decoder import Affine
 from vsa_jax.storage.snapshot import Snapshot
 
 # For standardised inputs, per example.

@@ -2,7 +2,6 @@
 
 import re
 import string
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,14 +12,11 @@ from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat.examples import with_spans
 from vsa_jax.recipes.reason.data import draw_examples, draw_worked, label_problem
 from vsa_jax.recipes.recipe import Figures, Layers, Recipe, Split, Training
-from vsa_jax.symbolic.rules import BUILT_IN_RULES, Rule
+from vsa_jax.symbolic.rules import BUILT_IN_RULES
 from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import Prompt, Prompter
 
 if TYPE_CHECKING:
-    from jaxtyping import PyTree
-
-    from vsa_jax.algebra.codebook import Codebook
     from vsa_jax.block.reader import Reader, Watcher
 
 # As shares of the model's depth. Extraction takes time in proportion to the read layer.
@@ -91,30 +87,12 @@ class Reason(Recipe):
 
         return fit_reader(training, layer, progress, self.threshold)
 
-    def open_reader(
-        self,
-        codebook: "Codebook",
-        arrays: "PyTree",
-        record: Mapping[str, Any],
-        rules: Mapping[str, Rule],
-    ) -> "Reader":
-        from vsa_jax.recipes.reason.reader import ExpressionReader
-
-        return ExpressionReader.open(codebook, arrays, record, rules)
-
     def fit_watcher(
         self, training: Training, reader: Any, progress: Path
     ) -> tuple["Watcher", Figures]:
         from vsa_jax.recipes.reason.watching.fit import fit_watcher
 
         return fit_watcher(training, reader, progress, self.threshold)
-
-    def open_watcher(
-        self, codebook: "Codebook", arrays: "PyTree", record: Mapping[str, Any]
-    ) -> "Watcher":
-        from vsa_jax.recipes.reason.watching.watcher import ExpressionWatcher
-
-        return ExpressionWatcher.open(codebook, arrays, record)
 
     def write_layer(self, depth: int) -> int:
         return min(depth - 1, round(depth * WRITE_DEPTH))

@@ -13,7 +13,15 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.sequences import SequenceCode
+from vsa_jax.block.expression_encoder import ExpressionEncoder
+from vsa_jax.block.expression_reader import (
+    MAX_TURN_TOKENS,
+    ExpressionReader,
+    Passage,
+    StoredCodebook,
+)
 from vsa_jax.block.states import Statistics, Window
+from vsa_jax.block.transcriber import BLANK, ROLES, Transcript, transcribe
 from vsa_jax.recipes.ensemble import (
     Ensemble,
     Inputs,
@@ -23,15 +31,17 @@ from vsa_jax.recipes.ensemble import (
     training_rows,
     validation_windows,
 )
-from vsa_jax.recipes.reason.encoder import ExpressionEncoder
-from vsa_jax.recipes.reason.reader import MAX_TURN_TOKENS, ExpressionReader, Passage
-from vsa_jax.recipes.reason.transcriber import BLANK, ROLES, SPARE_FRAMES, Transcriber, Transcript
-from vsa_jax.recipes.reason.warm_start import carried
+from vsa_jax.recipes.new_weights import dropping
+from vsa_jax.recipes.reason.new_member import new_member
+from vsa_jax.recipes.reason.warm_start import carried_over
 from vsa_jax.recipes.recipe import Figures, Training
 from vsa_jax.symbolic.vocabulary import OWN_RULE, SYMBOLS
 from vsa_jax.tables.examples import Example
 
 POSITIONS = 160
+DROPOUT = 0.1
+# A token yields up to its digits and so many more symbols, as in "$ ( 7 %".
+SPARE_FRAMES = 3
 ANYWHERE = -1
 IMPOSSIBLE = -1e9
 # Bounds the frames of a tokenizer that has a few very long number tokens.
@@ -143,9 +153,10 @@ def fit_reader(
         return cache.turn("train", layer, rows[index])
 
     encoder = train_transcribers(training, layer, progress, labels, window, symbols, frames)
-    codebook = Codebook.create(data.trained_rules, seed=training.seed)
-    if training.start:  # its decoders write in its symbols
-        codebook = codebook.replace(bases=codebook.bases | training.start.reader.codebook.bases)
+    new = Codebook.create(data.trained_rules, seed=training.seed)
+    # A start's decoders write in its symbols.
+    bases = new.bases | (training.start.reader.codebook.bases if training.start else {})
+    codebook = StoredCodebook(bases, new.rules, new.places)
     reader = ExpressionReader(codebook, encoder, symbols, layer, training.rules)
     return reader, _validate(training, reader, threshold)
 
@@ -162,16 +173,15 @@ def train_transcribers(
     echoes: bool = False,
 ) -> ExpressionEncoder:
     """`window` gives the states that each of the labels belongs to."""
-    network = partial(Transcriber, len(symbols), frames, echoes)
 
     def create(key: PRNGKeyArray, states: Inputs, lengths: Lengths) -> PyTree:
-        return network().init(key, states, lengths, lengths * 0)
+        return new_member(key, states.shape[-1], len(symbols), frames, echoes)
 
     def loss(
         member: PyTree, states: Inputs, lengths: Lengths, labels: Labels, key: PRNGKeyArray
     ) -> Float[Array, ""]:
-        inputs = states, lengths, labels.roles
-        transcript: Any = network(training=True).apply(member, *inputs, rngs={"dropout": key})
+        inputs = states, lengths, labels.roles, frames, echoes
+        transcript = transcribe(member, *inputs, dropping(key, DROPOUT))
         return transcription_loss(transcript, labels)
 
     def batch(rows: list[int], tokens: int) -> Labels:
@@ -181,15 +191,15 @@ def train_transcribers(
     fits = [
         len(row.symbols) <= min(len(row.digits) + SPARE_SYMBOLS, MOST_SYMBOLS) for row in labels
     ]
-    warm = partial(carried, training.start, symbols=symbols) if training.start else None
+    warm = partial(carried_over, training.start, symbols=symbols) if training.start else None
     samples = Samples(window, lengths)
     ensemble = Ensemble(
         training, np.flatnonzero(fits), create, batch, loss, TOKEN_MULTIPLE, samples, warm
     )
     statistics, members = ensemble.train(layer, progress, statistics)
     code = SequenceCode.create(POSITIONS, 1 + len(symbols), training.seed)
-    stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *members)
-    return ExpressionEncoder(code, statistics, stacked, frames, echoes)
+    stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *members)
+    return ExpressionEncoder(statistics, stacked, frames, echoes, POSITIONS, np.asarray(code.turns))
 
 
 def _validate(training: Training, reader: ExpressionReader, threshold: float) -> Figures:

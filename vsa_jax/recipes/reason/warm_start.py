@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PyTree
 
+from vsa_jax.block.expression_reader import ExpressionReader
 from vsa_jax.block.states import Statistics
 from vsa_jax.errors import UserError
-from vsa_jax.recipes.reason.reader import ExpressionReader
 from vsa_jax.recipes.recipe import Start
 
 
-def carried(
+def carried_over(
     start: Start, index: int, fresh: PyTree, statistics: Statistics, symbols: Sequence[str]
 ) -> PyTree:
     """A member that reads as the start's does. `fresh` is an untrained one, for what is new.

@@ -3,10 +3,10 @@
 import re
 from random import Random
 
+from vsa_jax.block.watcher import LEFT_ALONE, WHOLE_ONLY
 from vsa_jax.recipes.reason.data.phrasebook import Phrasebook, templates
 from vsa_jax.tables.examples import Example
 
-LEFT_ALONE, WHOLE_ONLY = OBJECTIONS = ("left alone", "whole only")
 NONE = ""
 KINDS = {
     **dict.fromkeys(("problem", "school", "sum", "numbers", "algebra"), NONE),

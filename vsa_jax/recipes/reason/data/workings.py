@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
+from vsa_jax.block.watcher import THE_ANSWER
 from vsa_jax.recipes.reason.data.expressions import Expressions
 from vsa_jax.recipes.reason.data.labels import Reading, is_ambiguous, read_off
 from vsa_jax.recipes.reason.data.phrase import Phrase, Unusable, reveal
@@ -21,8 +22,6 @@ from vsa_jax.symbolic.writing import like_its_operands
 from vsa_jax.tables.examples import Example, Sum
 from vsa_jax.text.messages import Context, Message
 
-THE_ANSWER = ("last",)
-"""What is read where a reply gives the answer to the question, and does not repeat the question."""
 LINES = {"plain": 52, "latex": 9, "worded": 4, "command": 3, "gerund": 2, "no sum": 30}
 RECORDED_SHARE = 0.25
 ANSWER_SHARE = 0.1

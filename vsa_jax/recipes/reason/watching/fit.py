@@ -11,20 +11,17 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
+from vsa_jax.block.expression_reader import ExpressionReader, Passage
+from vsa_jax.block.network import Dropout
+from vsa_jax.block.probe import Probe
 from vsa_jax.block.reader import Cue
 from vsa_jax.block.states import Statistics, Window, pad_windows
+from vsa_jax.block.watcher import CUE_LOGITS, OBJECTIONS, WINDOW, ExpressionWatcher
 from vsa_jax.recipes.ensemble import shares
-from vsa_jax.recipes.reason.data.requests import OBJECTIONS, objection_to
+from vsa_jax.recipes.reason.data.requests import objection_to
 from vsa_jax.recipes.reason.fit import Labels, label_turn, train_transcribers
-from vsa_jax.recipes.reason.reader import ExpressionReader, Passage
 from vsa_jax.recipes.reason.watching.labels import Marked, mark
-from vsa_jax.recipes.reason.watching.probes import Probe
-from vsa_jax.recipes.reason.watching.watcher import (
-    CUE_LOGITS,
-    PROMPT_MULTIPLE,
-    WINDOW,
-    ExpressionWatcher,
-)
+from vsa_jax.recipes.reason.watching.probes import new_probe, train_probe
 from vsa_jax.recipes.recipe import Figures, Start, Training
 from vsa_jax.symbolic.vocabulary import SYMBOLS
 from vsa_jax.tables.examples import Example, Sum
@@ -33,6 +30,7 @@ PROBE_EPOCHS = 4
 CUE_BATCH = 512
 REPLIES_A_SHUFFLE = 200
 OBJECTOR_BATCH = 32
+PROMPT_MULTIPLE = 64
 STATISTICS_SAMPLE = 200
 # For each sum, so many of the other tokens that the cue finds likeliest.
 DECOYS = 0.8
@@ -81,7 +79,7 @@ class Replies:
         """The cue's logit, the row and the token, wherever no result is due. Likeliest first."""
         found = []
         for row, marked in self.marks.items():
-            logits = np.asarray(cue.logits(pad_windows([self.states(row)], 1, WINDOW)[0]))[0, :, 0]
+            logits = cue.logits(self.states(row))[:, 0]
             tokens = np.flatnonzero(marked.known & ~marked.cues[:, 0]).tolist()
             found += [(float(logits[token]), row, token) for token in tokens]
         return sorted(found, reverse=True)
@@ -93,8 +91,8 @@ def fit_watcher(
     replies = Replies.of(training, "train", reader.layer)
     statistics = Statistics.of([*map(replies.states, list(replies.marks)[:STATISTICS_SAMPLE])])
     rng, keys = np.random.default_rng(abs(training.seed)), jax.random.key(training.seed)
-    cue = _fit_cue(replies, Probe.create(statistics, len(Cue._fields), keys), rng, keys)
-    objector = _fit_objector(replies, Probe.create(statistics, len(OBJECTIONS), keys), rng, keys)
+    cue = _fit_cue(replies, new_probe(statistics, len(Cue._fields), keys), rng, keys)
+    objector = _fit_objector(replies, new_probe(statistics, len(OBJECTIONS), keys), rng, keys)
 
     decoys = replies.others(cue)[: int(DECOYS * sum(len(m.sums) for m in replies.marks.values()))]
     crops = [crop for _ in range(training.epochs) for crop in _crops(replies, decoys, rng)]
@@ -127,11 +125,11 @@ def _fit_cue(replies: Replies, probe: Probe, rng: np.random.Generator, key: PRNG
             for chosen in np.resize(tokens, (-(-len(tokens) // CUE_BATCH), CUE_BATCH)):
                 yield states[chosen], cues[chosen]
 
-    def loss(probe: Probe, batch: PyTree, key: PRNGKeyArray) -> Float[Array, ""]:
-        return optax.sigmoid_binary_cross_entropy(probe.logits(batch[0], key), batch[1]).mean()
+    def loss(probe: Probe, batch: PyTree, dropout: Dropout) -> Float[Array, ""]:
+        return optax.sigmoid_binary_cross_entropy(probe.logits(batch[0], dropout), batch[1]).mean()
 
     tokens = sum(len(marked.known) for marked in replies.marks.values())
-    return probe.trained(loss, batches(), 1 + PROBE_EPOCHS * tokens // CUE_BATCH, key)
+    return train_probe(probe, loss, batches(), 1 + PROBE_EPOCHS * tokens // CUE_BATCH, key)
 
 
 def _fit_objector(
@@ -153,13 +151,13 @@ def _fit_objector(
         for rows in rng.choice(list(verdicts), (steps, OBJECTOR_BATCH)).tolist()
     )
 
-    def loss(probe: Probe, batch: PyTree, key: PRNGKeyArray) -> Float[Array, ""]:
+    def loss(probe: Probe, batch: PyTree, dropout: Dropout) -> Float[Array, ""]:
         states, lengths, wanted = batch
         real = (jnp.arange(states.shape[1]) < lengths[:, None])[..., None]
-        highest = jax.nn.logsumexp(probe.logits(states, key), 1, where=real)
+        highest = jax.nn.logsumexp(probe.logits(states, dropout), 1, where=real)
         return optax.sigmoid_binary_cross_entropy(highest, wanted).mean()
 
-    return probe.trained(loss, batches, steps, key)
+    return train_probe(probe, loss, batches, steps, key)
 
 
 def _crops(
@@ -192,7 +190,7 @@ def _validate(replies: Replies, watcher: ExpressionWatcher, threshold: float) ->
         found = []
         for row, token in places:
             window = replies.window(Crop(row, max(0, token + 1 - WINDOW), token + 1, None))
-            (cue,) = watcher.cues(jnp.asarray(window[-1:]))
+            (cue,) = watcher.cues(window[-1:])
             (reading,) = watcher.reader.transcribe([Passage("assistant", window)])
             found.append(reading.symbols if cue.number and reading.similarity > threshold else None)
         return found

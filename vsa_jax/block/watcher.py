@@ -6,17 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, PyTree
+from jaxtyping import Float
 
-from vsa_jax.algebra.codebook import Codebook
+from vsa_jax.block.expression_reader import ExpressionReader, Passage, StoredCodebook
+from vsa_jax.block.probe import Probe
 from vsa_jax.block.reader import Cue, Reader
-from vsa_jax.block.states import States, Statistics, View, pad_windows
+from vsa_jax.block.states import Statistics, View, Window
 from vsa_jax.block.trace import Trace
-from vsa_jax.recipes.reason.data.requests import LEFT_ALONE, OBJECTIONS, WHOLE_ONLY
-from vsa_jax.recipes.reason.data.workings import THE_ANSWER
-from vsa_jax.recipes.reason.reader import ExpressionReader, Passage
-from vsa_jax.recipes.reason.watching.probes import Probe
-from vsa_jax.runtime.mesh import to_host
+from vsa_jax.runtime.arrays import Tree, one_blas_thread
 from vsa_jax.symbolic.calculation import calculate
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined
 from vsa_jax.symbolic.writing import like_its_operands
@@ -25,7 +22,9 @@ from vsa_jax.symbolic.writing import like_its_operands
 WINDOW = 96
 # The cue only saves work: the transcriber decides. So it opens at a probability of 2%.
 CUE_LOGITS = Cue(number=-4.0, mark=0.0, minus=0.0, money=0.0)  # type: ignore[arg-type]
-PROMPT_MULTIPLE = 64
+LEFT_ALONE, WHOLE_ONLY = OBJECTIONS = ("left alone", "whole only")
+THE_ANSWER = ("last",)
+"""The reading where what is due is the answer to the question."""
 
 
 @dataclass(frozen=True)
@@ -35,19 +34,22 @@ class ExpressionWatcher:
     """Reads the prompt, for each of `OBJECTIONS`."""
     reader: ExpressionReader
 
-    def cues(self, states: States) -> list[Cue]:
-        return [Cue(*row) for row in (to_host(self.cue.logits(states)) > CUE_LOGITS).tolist()]
+    def cues(self, states: Window) -> list[Cue]:
+        with one_blas_thread():
+            return [Cue(*row) for row in (self.cue.logits(states) > CUE_LOGITS).tolist()]
 
-    def start(self, view: View, reader: Reader, threshold: float) -> "Prompted":
-        return Prompted(self, view, reader, threshold)
+    def start(
+        self, view: View, reader: Reader, threshold: float, audit: bool
+    ) -> "ExpressionReplyReader":
+        return ExpressionReplyReader(self, view, reader, threshold, audit)
 
-    def stored(self) -> tuple[PyTree, dict[str, Any]]:
+    def stored(self) -> tuple[Tree, dict[str, Any]]:
         arrays, record = self.reader.stored()
         return arrays | {"cue": self.cue.weights, "objector": self.objector.weights}, record
 
     @classmethod
     def open(
-        cls, codebook: Codebook, arrays: PyTree, record: Mapping[str, Any]
+        cls, codebook: StoredCodebook, arrays: Tree, record: Mapping[str, Any]
     ) -> "ExpressionWatcher":
         statistics = Statistics(**arrays["statistics"])
         cue, objector = (Probe(statistics, arrays[name]) for name in ("cue", "objector"))
@@ -55,19 +57,22 @@ class ExpressionWatcher:
 
 
 @dataclass(frozen=True)
-class Prompted:
+class ExpressionReplyReader:
     """A watcher of one reply. It reads the prompt only once a number is due."""
 
     watcher: ExpressionWatcher
     view: View
     question_reader: Reader
     threshold: float
+    audit: bool
 
-    def read(self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue) -> Trace:
+    def read(
+        self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue, pieces: Sequence[str]
+    ) -> Trace:
         if LEFT_ALONE in self._objections:
             return Trace(False, "the prompt wants its sums left as they are")
         passage = Passage("assistant", np.stack(states[-WINDOW:]))
-        ((symbols, similarity),) = self.watcher.reader.transcribe([passage])
+        ((symbols, similarity, _),) = self.watcher.reader.transcribe([passage])
         if not (symbols and similarity > self.threshold):
             return Trace(False, "no calculation is clear", confidence=similarity)
         try:
@@ -88,8 +93,8 @@ class Prompted:
         # Plain text is read whole, but for its first state, which is unlike any other.
         spans = [turn[1:] for turn in turns] or [(min(1, size - 1), size)]
         window = np.concatenate([view.states[start:stop] for start, stop in spans])
-        logits = self.watcher.objector.logits(pad_windows([window], 1, PROMPT_MULTIPLE)[0])
-        highest = to_host(logits)[0, : len(window)].max(0)
+        with one_blas_thread():
+            highest = self.watcher.objector.logits(window).max(0)
         return {name for name, logit in zip(OBJECTIONS, highest, strict=True) if logit > 0}
 
     @cached_property
@@ -99,7 +104,8 @@ class Prompted:
         turns = turns[:-1] if turns and turns[-1].role == "assistant" else turns
         if not (turns and turns[-1].role == "user"):
             return Trace(False, "there is no question")
-        return self.question_reader.read([View(self.view.states, tuple(turns))], self.threshold)[0]
+        view = self.view._replace(turns=tuple(turns))
+        return self.question_reader.read([view], self.threshold, self.audit)[0]
 
 
 def _solved(symbols: Sequence[str], similarity: float, cue: Cue) -> Trace:

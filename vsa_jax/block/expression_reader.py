@@ -3,33 +3,25 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PyTree
 
-from vsa_jax.algebra.codebook import Codebook
-from vsa_jax.algebra.sequences import SequenceCode
-from vsa_jax.block.gate import explain_decline
-from vsa_jax.block.states import Statistics, View, Window, pad_windows
-from vsa_jax.block.trace import Trace
-from vsa_jax.recipes.ensemble import in_half_precision
-from vsa_jax.recipes.reason.encoder import END, ExpressionEncoder
-from vsa_jax.recipes.reason.transcriber import ROLES
+from vsa_jax.block.expression_encoder import END_MARK, ExpressionEncoder, Spelling, weigh
+from vsa_jax.block.states import Statistics, View, Window
+from vsa_jax.block.trace import Trace, explain_decline
+from vsa_jax.block.transcriber import ROLES
+from vsa_jax.runtime.arrays import Tree, in_half_precision, require_jax
 from vsa_jax.symbolic.calculation import Calculation, calculate, read_number
 from vsa_jax.symbolic.rules import Declined, Rule
-from vsa_jax.text.packing import next_power_of_two
 
 MAX_TURN_TOKENS = 256
 TOO_LONG = Trace(False, f"the turn is longer than {MAX_TURN_TOKENS} tokens")
 # A system prompt is read in parts of about the length that training shows.
 SYSTEM_WINDOW = 64
-WINDOWS_AT_ONCE = 64
-TOKEN_MULTIPLE = 32
-# Below this, a similarity is rounding error.
+# Below this, a similarity is as good as none.
 NOTHING = 1e-4
 
 
@@ -42,17 +34,42 @@ class Reading(NamedTuple):
     symbols: tuple[str, ...]
     similarity: float
     """The lowest of any symbol, and of the sequence's end."""
+    tokens: tuple[int, ...] = ()
+    """The token at which each symbol was emitted, counted from the passage's start."""
+
+
+class StoredCodebook(NamedTuple):
+    """The fields of a `Codebook`, which needs JAX, and which a block that steers does without."""
+
+    bases: Tree
+    rules: tuple[str, ...]
+    places: int
+
+    def on_device(self) -> Any:
+        require_jax("The codebook")
+        from vsa_jax.algebra.codebook import Codebook
+        from vsa_jax.runtime.mesh import on_device
+
+        return Codebook(on_device(self.bases), self.rules, self.places)
 
 
 @dataclass(frozen=True)
 class ExpressionReader:
-    codebook: Codebook
+    stored_codebook: StoredCodebook
     encoder: ExpressionEncoder
     symbols: tuple[str, ...]
     layer: int
     rules: Mapping[str, Rule]
 
-    def read(self, views: Sequence[View], threshold: float) -> list[Trace]:
+    @property
+    def rule_names(self) -> tuple[str, ...]:
+        return self.stored_codebook.rules
+
+    @cached_property
+    def codebook(self) -> Any:
+        return self.stored_codebook.on_device()
+
+    def read(self, views: Sequence[View], threshold: float, audit: bool = True) -> list[Trace]:
         groups = [_passages(view) for view in views]
         readings = iter(self.transcribe([passage for group in groups for passage in group]))
         traces = []
@@ -62,25 +79,24 @@ class ExpressionReader:
         return traces
 
     def transcribe(self, passages: Sequence[Passage]) -> list[Reading]:
-        """Encode each passage as a vector, and read its symbols back."""
-        readings = []
-        for start in range(0, len(passages), WINDOWS_AT_ONCE):
-            roles, windows = zip(*passages[start : start + WINDOWS_AT_ONCE], strict=True)
-            rows = next_power_of_two(len(windows))
-            indices = jnp.asarray(np.resize([ROLES.index(role) for role in roles], rows))
-            found = self.encoder.query(*pad_windows(windows, rows, TOKEN_MULTIPLE), indices)
-            for symbols, similarities in islice(
-                zip(*map(np.asarray, found), strict=True), len(windows)
-            ):
-                readings.append(self._reading(symbols.tolist(), similarities.tolist()))
-        return readings
+        windows, roles = [p.states for p in passages], [ROLES.index(p.role) for p in passages]
+        return [*map(self._reading, self.encoder.spellings(windows, roles))]
 
-    def _reading(self, symbols: list[int], similarities: list[float]) -> Reading:
-        length = symbols.index(END) if END in symbols else len(symbols)
-        similarity = min(similarities[: length + 1])
+    def _reading(self, spellings: Sequence[Spelling]) -> Reading:
+        weights = weigh(spellings, self.encoder.positions, 1 + len(self.symbols))
+        symbols = weights.argmax(-1).tolist()
+        length = symbols.index(END_MARK) if END_MARK in symbols else len(symbols)
+        similarity = float(weights[: length + 1].max(-1).min())
         if length == len(symbols) or similarity < NOTHING:
             return Reading((), 0.0)
-        return Reading(tuple(self.symbols[index - 1] for index in symbols[:length]), similarity)
+        symbols = symbols[:length]
+        # As a rule one member spelt them all. If none did, any that agrees gives a place.
+        ranked = sorted(spellings, key=lambda own: (own.symbols != symbols, -own.confidence))
+        tokens = (
+            next(own.tokens[n] for own in ranked if own.symbols[n : n + 1] == [symbol])
+            for n, symbol in enumerate(symbols)
+        )
+        return Reading(tuple(self.symbols[n - 1] for n in symbols), similarity, tuple(tokens))
 
     def _decide(self, readings: Sequence[tuple[str, Reading]], threshold: float) -> Trace:
         *others, (_, question) = readings
@@ -113,40 +129,39 @@ class ExpressionReader:
             calculation.value if fired else None,
             question.similarity,
             confidence,
-            dict.fromkeys(self.codebook.rules, 0.0) | {calculation.rule: question.similarity},
+            dict.fromkeys(self.rule_names, 0.0) | {calculation.rule: question.similarity},
             calculation.expression,
             rounded=fired and calculation.rounded,
             written=calculation.text if fired else None,
         )
 
-    def stored(self) -> tuple[PyTree, dict[str, Any]]:
+    def stored(self) -> tuple[Tree, dict[str, Any]]:
         encoder = self.encoder
         arrays = {
-            "turns": encoder.code.turns,
+            "turns": encoder.turns,
             "statistics": encoder.statistics._asdict(),
             "members": in_half_precision(encoder.members),
         }
-        shape = {"positions": encoder.code.positions, "frames": encoder.frames}
+        shape = {"positions": encoder.positions, "frames": encoder.frames}
         return arrays, {"symbols": self.symbols, "echoes": encoder.echoes, **shape}
 
     @classmethod
     def open(
         cls,
-        codebook: Codebook,
-        arrays: PyTree,
+        codebook: StoredCodebook,
+        arrays: Tree,
         record: Mapping[str, Any],
         rules: Mapping[str, Rule],
     ) -> "ExpressionReader":
-        symbols = tuple(record["symbols"])
-        code = SequenceCode(
-            jax.device_put(np.asarray(arrays["turns"], np.int32)),
+        encoder = ExpressionEncoder(
+            Statistics(**arrays["statistics"]),
+            arrays["members"],
+            record["frames"],
+            record.get("echoes", False),
             record["positions"],
-            1 + len(symbols),
+            np.asarray(arrays["turns"], np.int32),
         )
-        statistics = Statistics(**arrays["statistics"])
-        shape = record["frames"], record.get("echoes", False)
-        encoder = ExpressionEncoder(code, statistics, arrays["members"], *shape)
-        return cls(codebook, encoder, symbols, record["layer"], rules)
+        return cls(codebook, encoder, tuple(record["symbols"]), record["layer"], rules)
 
 
 def _against(similarity: float, threshold: float) -> str:

@@ -12,8 +12,8 @@ from jaxtyping import Array, Bool, Float
 
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
-from vsa_jax.block.answer_code import AnswerCode, piece_codes, solution_vectors
 from vsa_jax.block.states import FILLER, Edit, Indices, States, rms_normalise
+from vsa_jax.recipes.answer_code import AnswerCode, piece_codes, solution_vectors
 from vsa_jax.text.prompts import END, Answer
 
 Mix = float | Literal["rms"]

@@ -6,21 +6,13 @@ import numpy as np
 from jaxtyping import Float
 
 from vsa_jax.algebra.codebook import Codebook, Slots
-from vsa_jax.block.trace import Trace
-from vsa_jax.runtime.console import log
-from vsa_jax.symbolic.rules import Declined, Faulty, Rule, call_text
+from vsa_jax.block.trace import Trace, explain_decline
+from vsa_jax.symbolic.rules import Declined, Rule, call_text
 
 
 def weakest_operand_symbol(slots: Slots) -> Float[np.ndarray, " row"]:
     digits, minus = np.asarray(slots.digits), np.asarray(slots.minus)
     return np.minimum(digits.max(-1).min((1, 2)), np.maximum(minus, 1 - minus).min(1))
-
-
-def explain_decline(reason: str, declined: Declined) -> str:
-    """A user's rule that misbehaves also gets a warning."""
-    if isinstance(declined, Faulty):
-        log(f"warning: {reason}, so the gate stays shut.")
-    return reason
 
 
 def decide(
