@@ -8,7 +8,7 @@ from dateutil import tz
 
 from vsa_jax.skills.operands.clocks import DAY, HALF_DAY, Clock, parse_clock
 from vsa_jax.skills.operands.dates import FromToday, Written, parse_moment, parse_written
-from vsa_jax.skills.operands.numbers import Places
+from vsa_jax.skills.operands.numbers import Count, Places
 from vsa_jax.skills.operands.periods import (
     SECONDS,
     Duration,
@@ -43,7 +43,7 @@ def time_before(x: Time, y: Length) -> Result:
 
 
 @skill("time from {x} to {y}")
-def time_between(x: Time, y: Time, unit: Unit | None = None, places: Places = None) -> Result:
+def time_between(x: Time, y: Time, unit: Unit | None = None, places: Places | None = None) -> Result:
     seconds = (y.seconds - x.seconds) % DAY
     # 5:30 is the next time that a 12-hour clock shows it, unless the other time has 24 hours.
     has_12_hours = all(own.is_open or own.marks for own in (x, y))
@@ -59,14 +59,14 @@ def time_between(x: Time, y: Time, unit: Unit | None = None, places: Places = No
 
 
 @skill("time from {x} to {y} the next day")
-def time_to_next_day(x: Time, y: Time, unit: Unit | None = None, places: Places = None) -> Result:
+def time_to_next_day(x: Time, y: Time, unit: Unit | None = None, places: Places | None = None) -> Result:
     if x.is_open and (y.is_open or y.marks):
         raise Declined("the first time may be before or after noon")
     return _duration(DAY + y.seconds - x.seconds, unit, places)
 
 
 @skill("time between {x} and {y}")
-def time_apart(x: Time, y: Time, unit: Unit | None = None, places: Places = None) -> Result:
+def time_apart(x: Time, y: Time, unit: Unit | None = None, places: Places | None = None) -> Result:
     """Neither is said to come first."""
     seconds = abs(y.seconds - x.seconds)
     if x.seconds > y.seconds and (seconds > HALF_DAY or (y.is_open and x.is_open)):
@@ -80,7 +80,7 @@ def time_apart(x: Time, y: Time, unit: Unit | None = None, places: Places = None
 def duration_sum(
     items: tuple[Annotated[list[Duration], parse_durations], ...],
     unit: Unit | None = None,
-    places: Places = None,
+    places: Places | None = None,
 ) -> Result:
     terms = [term for found in items for term in found]
     if len(terms) < 2:
@@ -93,11 +93,18 @@ def duration_sum(
 
 @skill("{x} - {y}")
 def duration_difference(
-    x: Length, y: Length, unit: Unit | None = None, places: Places = None
+    x: Length, y: Length, unit: Unit | None = None, places: Places | None = None
 ) -> Result:
     if x.seconds < y.seconds:
         raise Declined("the duration to take away is the longer one")
     return _like([x, y], x.seconds - y.seconds, unit, places)
+
+
+@skill("{x} * {y}")
+def duration_times(
+    x: Length, y: Count, unit: Unit | None = None, places: Places | None = None
+) -> Result:
+    return _like([x], x.seconds * y, unit, places)
 
 
 @skill("{x} {date} from {y} to {z}")
