@@ -267,7 +267,10 @@ def _split(first: dt.date, last: dt.date, names: tuple[str, ...]) -> dict[str, i
     if "years" in names:
         amounts = {"years": delta.years, "months": delta.months}
         if "months" not in names and len(names) > 1:
-            amounts, days = {"years": delta.years}, (last - (first + relativedelta(years=delta.years))).days
+            amounts, days = (
+                {"years": delta.years},
+                (last - (first + relativedelta(years=delta.years))).days,
+            )
     elif "months" in names:
         amounts = {"months": 12 * delta.years + delta.months}
     else:
@@ -281,7 +284,9 @@ def _age(born: Written, on: Written, unit: Units | None) -> Result:
     first, last = born.ordered_like(on).date, on.ordered_like(born).date
     if last < first:
         raise Declined(f"{on.text!r} is before the birth")
-    if (first.month, first.day, last.month, last.day) == (2, 29, 2, 28) and (last + ONE_DAY).day == 1:
+    if (first.month, first.day, last.month, last.day) == (2, 29, 2, 28) and (
+        last + ONE_DAY
+    ).day == 1:
         raise Declined("laws differ on when a birthday of 29 February falls in a common year")
     names = unit.names if unit else ("years",)
     return _lengths([(first, last)], "day", Units(names, whole=True))

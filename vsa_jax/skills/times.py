@@ -43,7 +43,9 @@ def time_before(x: Time, y: Length) -> Result:
 
 
 @skill("time from {x} to {y}")
-def time_between(x: Time, y: Time, unit: Unit | None = None, places: Places | None = None) -> Result:
+def time_between(
+    x: Time, y: Time, unit: Unit | None = None, places: Places | None = None
+) -> Result:
     seconds = (y.seconds - x.seconds) % DAY
     # 5:30 is the next time that a 12-hour clock shows it, unless the other time has 24 hours.
     has_12_hours = all(own.is_open or own.marks for own in (x, y))
@@ -59,7 +61,9 @@ def time_between(x: Time, y: Time, unit: Unit | None = None, places: Places | No
 
 
 @skill("time from {x} to {y} the next day")
-def time_to_next_day(x: Time, y: Time, unit: Unit | None = None, places: Places | None = None) -> Result:
+def time_to_next_day(
+    x: Time, y: Time, unit: Unit | None = None, places: Places | None = None
+) -> Result:
     if x.is_open and (y.is_open or y.marks):
         raise Declined("the first time may be before or after noon")
     return _duration(DAY + y.seconds - x.seconds, unit, places)

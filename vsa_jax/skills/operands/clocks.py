@@ -103,7 +103,7 @@ def _on_the_face(text: str, has_half: bool) -> Clock:
     hour, said = parse_count(spoken[3]), spoken[1]
     minutes = {"half": 30, "quarter": 15}.get(said) or parse_count(said) if said else 0
     # "9 to 5" is a span, and "half to" is not said.
-    is_span = spoken[2] == "to" and (said == "half" or re.match(r"\d+ to", text) and minutes < 13)
+    is_span = spoken[2] == "to" and (said == "half" or (re.match(r"\d+ to", text) and minutes < 13))
     if not 1 <= hour <= 12 or minutes > 30 or is_span:
         raise Declined(f"{text!r} is not plainly a time of day")
     if spoken[2] == "to":

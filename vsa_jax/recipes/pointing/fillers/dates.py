@@ -45,7 +45,7 @@ WORDS = {
     "we {opened the shop|met|launched the site|signed|had the last outage|got the keys}",
     "aside": "{There are|We have|We expect} {n} {guests|people|students|staff|entries}.,"
     "It {costs|came to} ${n}.,{Room|Ticket|Order|Case|Flat} {n}.,I have {n} {emails|things} to "
-    "{get through|deal with}.,My calendar app is {down|useless}.,I keep {losing count|miscounting}.",
+    "{get through|deal with}.,My calendar is {down|useless}.,I keep {losing count|miscounting}.",
     "holiday": "Easter,Thanksgiving,Diwali,Ramadan,Passover,Lunar New Year,Labor Day,Eid,"
     "Mother's Day,Good Friday,the summer solstice,the next full moon,Hanukkah,payday,half term",
     "calendar": "Julian,Hebrew,Islamic,Persian,Chinese,Ethiopian,Mayan,lunar,Coptic,fiscal",
@@ -144,6 +144,11 @@ def fillers(rng: Random) -> Fillers:
         kinds = (in_days, in_months, in_years, in_parts, in_working_days)
         return rng.choices(kinds, (10, 4, 2, 3, 4))[0]()
 
+    def bound(weeks: int) -> str:
+        """Mostly at a weekend, where it does not matter whether the day counts."""
+        offset = rng.randrange(7) if rng.random() < 0.25 else rng.choice((5, 6))
+        return in_form(day + dt.timedelta(7 * weeks + offset - day.weekday()), form)
+
     def feast() -> str:
         return rng.choice(list(FEASTS)).title().replace("'S", "'s")
 
@@ -157,6 +162,8 @@ def fillers(rng: Random) -> Fillers:
         "born": shifted(-7000, -20_000, -34_000),
         "other": lambda: in_form(some_day(rng), form),
         "short": shifted(150, form=short),
+        "bound": lambda: bound(0),
+        "next_bound": lambda: bound(rng.randint(1, 30)),
         "feast": feast,
         "feast_of_year": lambda: f"{feast()} {day.year}",
         "february": lambda: f"{rng.choice(('February', 'Feb'))} {day.year}",
@@ -171,5 +178,7 @@ def fillers(rng: Random) -> Fillers:
         "in_months": in_months,
         "in_years": in_years,
         "in_work": in_working_days,
-        "long": lambda: f"{rng.randint(2, 90)}{rng.choice('-- ')}{rng.choice(('day', 'week', 'month'))}",
+        "long": lambda: (
+            f"{rng.randint(2, 90)}{rng.choice('-- ')}{rng.choice(('day', 'week', 'month'))}"
+        ),
     }

@@ -63,7 +63,10 @@ def on_clock(minutes: int, form: str, rng: Random) -> str:
 def fillers(rng: Random) -> Fillers:
     start, clock = rng.randrange(300, 1500), rng.choice(CLOCKS)
     step, hours_form = rng.choice((1, 5, 5, 15)), rng.choice(LENGTHS)
-    parts_form = rng.choice((hours_form,) * 4 + (rng.choice(SHORT_LENGTHS), rng.choice(WITH_COLONS)))
+    parts_form = rng.choice(
+        (hours_form,) * 4 + (rng.choice(SHORT_LENGTHS), rng.choice(WITH_COLONS))
+    )
+    marked = rng.choice(("{h}:{MM} {AM}", "{h}:{MM} {am}", "{h}:{MM}{am}"))
     words = dates.worded(WORDS, rng)
 
     def time(least: int, most: int) -> Callable[[], str]:
@@ -115,15 +118,21 @@ def fillers(rng: Random) -> Fillers:
         "time": time(0, 0),
         "later": time(20, 700),
         "morning": lambda: on_clock(rng.randrange(60, 700, step), clock, rng),
+        "forenoon": lambda: on_clock(rng.randrange(420, 720, step), marked, rng),
+        "afternoon": lambda: on_clock(rng.randrange(720, 1140, step), marked, rng),
         "length": length,
         "hours": hours,
         "minutes": minutes,
-        "long": lambda: f"{rng.randint(2, 9)}-hour" if rng.random() < 0.5 else f"{rng.randint(10, 99)}-minute",
+        "long": lambda: (
+            f"{rng.randint(2, 9)}-hour" if rng.random() < 0.5 else f"{rng.randint(10, 99)}-minute"
+        ),
         "parts": lambda: in_parts(parts_form),
         "longer": lambda: in_parts(parts_form, 10, 45),
         "term": term,
         "added": added,
-        "listed": lambda: joined(", ", rng.choice((" and ", " and ", ", and ", ", ")), (2, 2, 3, 3, 4, 6)),
+        "listed": lambda: joined(
+            ", ", rng.choice((" and ", " and ", ", and ", ", ")), (2, 2, 3, 3, 4, 6)
+        ),
         "lines": lambda: joined("\n", "\n", (3, 4, 5, 7)),
         "count": lambda: str(rng.randint(2, 15)),
         "zone": zone,
