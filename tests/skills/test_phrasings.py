@@ -20,6 +20,9 @@ def is_ever_solved(skill, family, template, rng):
     for _ in range(DRAWS):
         with suppress(Declined):
             copied = drawn(family, template, rng).copied
+            if "today" in skill.operands:
+                # The conversation may give it.
+                copied = {"today": [rng.choice(("1 May 1990", "1 May 2040"))], **copied}
             return bool(skill.solve(copied).text and skill.expression(copied))
     return False
 
