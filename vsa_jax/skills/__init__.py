@@ -5,7 +5,7 @@ from importlib import import_module
 
 from vsa_jax.skills.skill import Skill
 
-FAMILIES: tuple[str, ...] = ("dates", "times")
+FAMILIES: tuple[str, ...] = ("dates", "times", "order", "letters", "tables")
 
 
 @cache
