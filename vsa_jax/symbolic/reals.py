@@ -112,6 +112,16 @@ def cos(x: Fraction) -> Fraction:
     return _approximate(_mp.cos, x)
 
 
+def arcsin(x: Fraction) -> Fraction:
+    if abs(x) > 1:
+        raise Declined("no angle has a sine or a cosine beyond 1")
+    return _approximate(_mp.asin, x)
+
+
+def arctan(x: Fraction) -> Fraction:
+    return _approximate(_mp.atan, x)
+
+
 def tan(x: Fraction) -> Fraction:
     if abs(cos(x)) < SAME:
         raise Declined("is undefined")

@@ -74,11 +74,11 @@ def _last_place(value: Fraction) -> int | None:
 
 def _places_for_figures(value: Fraction, figures: int) -> int:
     # Rounding may carry into a new first digit, as 9.99 does.
-    rounded = nearest(value, Fraction(10) ** (_exponent(value) + 1 - figures))
-    return figures - 1 - _exponent(rounded)
+    rounded = nearest(value, Fraction(10) ** (exponent_of(value) + 1 - figures))
+    return figures - 1 - exponent_of(rounded)
 
 
-def _exponent(value: Fraction) -> int:
+def exponent_of(value: Fraction) -> int:
     """The power of ten of the first digit."""
     exponent = len(str(abs(value.numerator))) - len(str(value.denominator))
     return exponent - 1 if 0 < abs(value) < Fraction(10) ** exponent else exponent

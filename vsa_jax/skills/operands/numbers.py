@@ -37,8 +37,8 @@ _SIGNED = re.compile(
     re.IGNORECASE,
 )
 _SUFFIXES = {"k": 10**3, "M": 10**6, "mn": 10**6, "cr": 10**7, "bn": 10**9, "tn": 10**12}
-# Without a currency these may be kelvins, metres, bytes or litres.
-_MONEY_SUFFIXES = {"K": 10**3, "L": 10**5, "m": 10**6, "B": 10**9, "b": 10**9}
+# Without a currency these may be kelvins, metres or bytes.
+_MONEY_SUFFIXES = {"K": 10**3, "m": 10**6, "B": 10**9, "b": 10**9}
 _POINT = re.compile(
     r"(0|[1-9]\d*|[1-9]\d{0,2}([,' _])\d{3}(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}|(?=\.))(\.\d+)?"
 )
@@ -72,7 +72,7 @@ def normalised(text: str) -> str:
 
 
 def parse_number(text: str) -> Number:
-    if (number := number_or_none(normalised(text))) is None:
+    if text.lower() in ("a", "an") or (number := number_or_none(normalised(text))) is None:
         raise Declined(f"{text!r} is not a number with one reading")
     return number
 
@@ -90,7 +90,7 @@ def number_or_none(text: str) -> Number | None:
     is_price = currency in ("$", "£") and not body.endswith("0")
     if currency and "." in body and _EITHER.fullmatch(body) and not is_price:
         return None
-    if (value := _scaled(body, currency is not None)) is None:
+    if (value := _scaled(body, currency)) is None:
         return None
     if value >= LIMIT or 0 < value * LIMIT < 1:
         raise Declined(f"{text!r} {TOO_LONG}")
@@ -105,12 +105,13 @@ def check_marks(*texts: str) -> None:
         raise Declined("a mark may part thousands or decimals")
 
 
-def _scaled(body: str, money: bool) -> Fraction | None:
+def _scaled(body: str, currency: str | None) -> Fraction | None:
     if (value := _unscaled(body.lower())) is not None:
         return value
     if not (parts := re.fullmatch(r"(.*[\d ])([A-Za-z]+)", body)):
         return None
-    suffixes = SCALES | _SUFFIXES | (_MONEY_SUFFIXES if money else {})
+    suffixes = SCALES | _SUFFIXES | (_MONEY_SUFFIXES if currency else {})
+    suffixes |= {"L": 10**5} if currency == "₹" else {}
     scale = suffixes.get(parts[2] if len(parts[2]) == 1 else parts[2].lower())
     count = _unscaled(re.sub(r"(?<=half)( of)? a$| of a$", "", parts[1].lower().strip()))
     return count * scale if scale and count is not None else None

@@ -56,7 +56,7 @@ def parse_doubtful(text: str) -> Quantity:
     """Also takes 400m, for a caller that has other units to settle it by."""
     plain = normalised(text)
     found = (_single(plain) or _compound(plain)) if plain.count(" ") < MOST_WORDS else None
-    if found is None:
+    if found is None or plain.lower() in ("a", "an"):
         raise Declined(f"{text!r} is not a number or a quantity with one reading")
     return replace(found, text=plain)
 

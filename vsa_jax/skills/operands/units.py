@@ -47,6 +47,10 @@ class Unit:
 def unit_or_none(text: str) -> Unit | None:
     """The unit that a normalised text is."""
     spelt = " ".join(re.sub(r"(?i)\bu\.s\.?", "us", text).replace(".", " ").split())
+    # In a speed, only the case of the b tells bytes from bits.
+    spelt = re.sub("^([kKMG])b/s$", r"\1bps", re.sub("^([kKMG])Bps$", r"\1B/s", spelt))
+    if re.fullmatch("[kmg]b/s|[KMG]BPS", spelt):
+        return None
     sides = re.split(r"(?i) ?/ ?| per | an? ", RATES.get(spelt.lower(), spelt))
     found = [_raised(side) for side in sides]
     known = [side for side in found if side]

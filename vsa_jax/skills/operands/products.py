@@ -1,0 +1,54 @@
+"""Multiplies and divides quantities, and names the unit that results."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from vsa_jax.skills.operands.quantities import Quantity
+from vsa_jax.skills.operands.unit_names import Name
+from vsa_jax.skills.operands.units import TEMPERATURES, Unit, convert, go_together
+from vsa_jax.symbolic.rules import Declined
+
+_LENGTH = Unit((("meter", 1),))
+
+
+def product(factors: Sequence[Quantity], divisors: Sequence[Quantity] = ()) -> Quantity:
+    """Each part of a unit is taken in the first part of its kind: m × cm is in m²."""
+    value, powers = Fraction(1), dict[Name, int]()
+    for quantity, sign in [*((q, 1) for q in factors), *((q, -1) for q in divisors)]:
+        if quantity.unit.parts & TEMPERATURES:
+            raise Declined("a temperature cannot be multiplied or divided")
+        value *= quantity.value**sign
+        for name, (_, power) in zip(quantity.unit.names, quantity.unit.powers, strict=True):
+            first = next((n for n in powers if go_together(_alone(n), _alone(name))), name)
+            value *= convert(Fraction(1), _alone(name), _alone(first)) ** (power * sign)
+            powers[first] = powers.get(first, 0) + power * sign
+    left = sorted(((n, p) for n, p in powers.items() if p), key=lambda part: -part[1])
+    unit = Unit(
+        tuple((name.pint, power) for name, power in left),
+        "/".join(_raised(name, power) for name, power in left),
+        tuple(name for name, _ in left),
+    )
+    same = (own.units for own in factors if own.unit == unit)
+    return Quantity(value, next(same, (unit,)))
+
+
+def check_meaning(unit: Unit) -> None:
+    """Dollars times hours, or square kilograms, show that the question meant something else."""
+    signs = [power > 0 for _, power in unit.powers]
+    raised = [Unit(((name, 1),)) for name, power in unit.powers if abs(power) > 1]
+    too_high = any(abs(power) > 3 for _, power in unit.powers)
+    is_plain = signs in ([], [True], [True, False]) and not too_high
+    if not is_plain or not all(go_together(part, _LENGTH) for part in raised):
+        raise Declined("the units of this product make no ordinary unit")
+
+
+def _alone(name: Name) -> Unit:
+    return Unit(((name.pint, 1),), name.symbol, (name,))
+
+
+def _raised(name: Name, power: int) -> str:
+    if power == 1:
+        return name.forms[1] if name.forms else name.symbol
+    if power == -1:
+        return name.forms[0] if name.forms else name.symbol
+    return ("mi" if name.pint == "mile" else name.symbol) + "²³"[abs(power) > 2]
