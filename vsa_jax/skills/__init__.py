@@ -5,7 +5,17 @@ from importlib import import_module
 
 from vsa_jax.skills.skill import Skill
 
-FAMILIES: tuple[str, ...] = ("dates", "times", "order", "letters", "tables")
+FAMILIES: tuple[str, ...] = (
+    "dates",
+    "times",
+    "order",
+    "letters",
+    "tables",
+    "quantities",
+    "percentages",
+    "rounding",
+    "functions",
+)
 
 
 @cache

@@ -4,8 +4,8 @@ import unicodedata
 from fractions import Fraction
 from typing import Annotated
 
-from vsa_jax.skills.operands.results import number_result
 from vsa_jax.skills.operands.numbers import Places, parse_number
+from vsa_jax.skills.operands.results import number_result
 from vsa_jax.skills.skill import Result, skill
 from vsa_jax.symbolic import reals
 from vsa_jax.symbolic.rules import Declined

@@ -4,9 +4,9 @@ from fractions import Fraction
 from typing import Annotated
 
 from vsa_jax.skills.operands import rates
-from vsa_jax.skills.operands.results import number_result, quantity_result
 from vsa_jax.skills.operands.numbers import Places
 from vsa_jax.skills.operands.quantities import Quantity, parse_quantity
+from vsa_jax.skills.operands.results import number_result, quantity_result
 from vsa_jax.skills.operands.units import TEMPERATURES
 from vsa_jax.skills.skill import Result, skill
 from vsa_jax.symbolic.rules import Declined

@@ -6,10 +6,10 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Annotated
 
-from vsa_jax.skills.operands.results import number_result, quantity_result
 from vsa_jax.skills.operands.numbers import Places, check_marks
-from vsa_jax.skills.operands.products import check_meaning, product
+from vsa_jax.skills.operands.products import check_meaning, product, quotient
 from vsa_jax.skills.operands.quantities import Quantity, parse_doubtful
+from vsa_jax.skills.operands.results import quantity_result
 from vsa_jax.skills.operands.units import TEMPERATURES, Unit, go_together, parse_units
 from vsa_jax.skills.skill import Copied, Result, skill
 from vsa_jax.symbolic.rules import Declined
@@ -44,6 +44,7 @@ def add(x: tuple[Amount, ...], unit: Units | None = None, places: Places | None 
 def subtract(
     x: Amount, y: tuple[Amount, ...], unit: Units | None = None, places: Places | None = None
 ) -> Result:
+    _check_letters((x, *y), unit or ())
     scales = {term.unit for term in (x, *y)} | set(unit or ())
     if x.unit.parts & TEMPERATURES and len(scales) > 1:
         raise Declined("a temperature and a difference of temperatures convert differently")
@@ -63,7 +64,7 @@ def multiply(
 @skill(_joined("÷"))
 def divide(x: Amount, y: Amount, unit: Units | None = None, places: Places | None = None) -> Result:
     _check((x, y), unit or ())
-    return _written(product([x], [y]), unit, places)
+    return _written(quotient(x, y), unit, places)
 
 
 @skill(_joined("÷", ", rounded down"))
@@ -102,11 +103,9 @@ def _sum(
 
 def _quotient(x: Quantity, y: Quantity, places: int, step: Callable[[Fraction], int]) -> Result:
     _check((x, y), ())
-    exact = product([x], [y])
+    exact = quotient(x, y)
     if exact.value < 0:
         raise Declined("a negative quotient may be rounded either way")
-    if exact.unit.powers and go_together(x.unit, y.unit):
-        exact = Quantity(x.value / y.to(x.unit))
     if exact.unit.powers and y.unit.powers:
         raise Declined(f"{x.text} and {y.text} do not go together")
     value = Fraction(step(exact.value * 10**places), 10**places)
@@ -116,10 +115,6 @@ def _quotient(x: Quantity, y: Quantity, places: int, step: Callable[[Fraction], 
 def _written(result: Quantity, asked: Sequence[Unit] | None, places: int | None) -> Result:
     if asked:
         return quantity_result(result.to(asked[0]), asked, places)
-    if len(result.unit.powers) > 1 and go_together(result.unit, Unit()):  # As litres over m³.
-        (above, up), (below, down) = result.unit.powers
-        ratio = Quantity(result.value, (Unit(((above, up),)),)).to(Unit(((below, -down),)))
-        return number_result(ratio, places)
     check_meaning(result.unit)
     return quantity_result(result.value, result.units, places)
 

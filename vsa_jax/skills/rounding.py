@@ -6,9 +6,9 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Annotated
 
-from vsa_jax.skills.operands.results import quantity_result
 from vsa_jax.skills.operands.numbers import MOST_PLACES, normalised, parse_count, parse_places
 from vsa_jax.skills.operands.quantities import Quantity, parse_quantity
+from vsa_jax.skills.operands.results import quantity_result
 from vsa_jax.skills.operands.units import COINS, MONEY, TEMPERATURES
 from vsa_jax.skills.skill import Copied, Result, Skill
 from vsa_jax.symbolic.rules import Declined

@@ -5,14 +5,18 @@ from fractions import Fraction
 
 from vsa_jax.skills.operands.quantities import Quantity
 from vsa_jax.skills.operands.unit_names import Name
-from vsa_jax.skills.operands.units import TEMPERATURES, Unit, convert, go_together
+from vsa_jax.skills.operands.units import MONEY, MONTHS, TEMPERATURES, Unit, convert, go_together
 from vsa_jax.symbolic.rules import Declined
 
 _LENGTH = Unit((("meter", 1),))
+_WORKED = {"hour", "day", "week", "fortnight"}
 
 
 def product(factors: Sequence[Quantity], divisors: Sequence[Quantity] = ()) -> Quantity:
     """Each part of a unit is taken in the first part of its kind: m × cm is in m²."""
+    parts = {part for quantity in (*factors, *divisors) for part in quantity.unit.parts}
+    if parts & MONEY and len(parts & _WORKED) > 1:
+        raise Declined("a paid day or week may be a working one")
     value, powers = Fraction(1), dict[Name, int]()
     for quantity, sign in [*((q, 1) for q in factors), *((q, -1) for q in divisors)]:
         if quantity.unit.parts & TEMPERATURES:
@@ -32,8 +36,17 @@ def product(factors: Sequence[Quantity], divisors: Sequence[Quantity] = ()) -> Q
     return Quantity(value, next(same, (unit,)))
 
 
+def quotient(x: Quantity, y: Quantity) -> Quantity:
+    if x.unit.powers and y.unit.powers and go_together(x.unit, y.unit):
+        y = Quantity(y.to(x.unit), x.units)
+    return product([x], [y])
+
+
 def check_meaning(unit: Unit) -> None:
     """Dollars times hours, or square kilograms, show that the question meant something else."""
+    is_time = unit.parts & {"second", "minute", *_WORKED}
+    if len(unit.parts & MONEY) > 1 or (is_time and unit.parts & MONTHS.keys()):
+        raise Declined(f"the parts of {unit.text} have no fixed ratio")
     signs = [power > 0 for _, power in unit.powers]
     raised = [Unit(((name, 1),)) for name, power in unit.powers if abs(power) > 1]
     too_high = any(abs(power) > 3 for _, power in unit.powers)

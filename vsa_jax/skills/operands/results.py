@@ -28,7 +28,7 @@ def quantity_result(value: Fraction, units: Sequence[Unit], places: int | None =
         return number_result(value, places, money=bool(unit.powers))
     if len(units) > 1:
         return _in_parts(value, units, places)
-    result = number_result(value, places, money=unit.powers[0][0] in CURRENCIES.values())
+    result = number_result(value, places)
     return result._replace(text=_with_unit(result.text, unit))
 
 

@@ -18,7 +18,7 @@ COINS = {
     "paisa": ("₹",),
 }
 MONEY = {*CURRENCIES.values(), *COINS}
-_MONTHS = {"month": 1, "year": 12, "decade": 120, "century": 1200}
+MONTHS = {"month": 1, "year": 12, "decade": 120, "century": 1200}
 # These have another size in each country, but keep their ratios.
 _LOCAL = {"gallon", "quart", "pint", "cup", "fluid_ounce", "tablespoon", "teaspoon"}
 _RAISED = re.compile(
@@ -130,8 +130,8 @@ def _measure(unit: Unit) -> tuple[Fraction, dict[str, int]]:
 def _size(name: str) -> tuple[Fraction, dict[str, int]]:
     if name in MONEY:
         return Fraction(1, 100 if name in COINS else 1), {"money": 1}
-    if name in _MONTHS:  # They have no fixed number of days.
-        return Fraction(_MONTHS[name]), {"months": 1}
+    if name in MONTHS:  # They have no fixed number of days.
+        return Fraction(MONTHS[name]), {"months": 1}
     if name == "acre":  # pint's is the old survey acre.
         return 43560 * _size("foot")[0] ** 2, {"[length]": 2}
     size, root = _registry().get_root_units(name, check_nonmult=False)

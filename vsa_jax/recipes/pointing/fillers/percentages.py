@@ -23,7 +23,7 @@ _CHOICES = {
     "level": "{{pct}|{small}.{digit}%|{digit}.{digit}5%}",
     "points": "{{basis}|{basis}|{small} {percentage points|percentage points|points|pp|pts}|"
     "0.{digit} percentage points|{few} percentage points|{half a|one|a} percentage point}",
-    "basis": "{{small}|25|50|75|{small}0|{small}5}{ bps| bps|bps|bp| bp| basis points| basis points}",
+    "basis": "{{small}|25|50|75|{small}0|{small}5}{ bps| bps|bps|bp| bp| basis points}",
     "point_unit": "{percentage points|percentage points|basis points|basis points|bps|points|pp}",
     "mille": "{{small}|{digit}.{digit}}{‰|‰| ‰| per mille| permille}",
 }

@@ -6,7 +6,9 @@ from vsa_jax.recipes.pointing.fillers import numbers
 from vsa_jax.text.templates import Fillers, expand
 
 # From small to large. Each unit is its symbols, and then its words in the plural.
-_METRIC_LENGTH = "mm;millimetres,millimeters cm;centimetres,centimeters m;metres,meters km;kilometres,kilometers"  # noqa: E501
+_METRIC_LENGTH = (
+    "mm;millimetres,millimeters cm;centimetres,centimeters m;metres,meters km;kilometres,kilometers"
+)
 _KINDS = {
     "length": (_METRIC_LENGTH, "in;inches ft;feet yd,yds;yards mi;miles"),
     "mass": (
@@ -70,16 +72,19 @@ class _Question:
 
     def amount(self, unit: str, number: str = "") -> str:
         rng, name = self.rng, self.name(unit)
-        number = number or rng.choices(
-            (
-                numbers.whole(rng, 3),
-                numbers.decimal(rng, 2, 2),
-                numbers.whole(rng, 5),
-                numbers.mixed(rng),
-                numbers.words(rng.randint(2, 60)),
-            ),
-            (12, 6, 1.5, 1, 1),
-        )[0]
+        number = (
+            number
+            or rng.choices(
+                (
+                    numbers.whole(rng, 3),
+                    numbers.decimal(rng, 2, 2),
+                    numbers.whole(rng, 5),
+                    numbers.mixed(rng),
+                    numbers.words(rng.randint(2, 60)),
+                ),
+                (12, 6, 1.5, 1, 1),
+            )[0]
+        )
         tight = self.tight and len(name) < 4 and number[-1].isdigit()
         return "-" * (self.signed and number[0].isdigit()) + number + " " * (not tight) + name
 

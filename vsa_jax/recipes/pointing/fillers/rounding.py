@@ -10,7 +10,7 @@ _CHOICES = {
     "signed": "{{value}|{value}|{value}|-{long}}",
     "price": "{$|$|£|€}{long}",
     "measured": "{long} {kg|km|m|hours|litres|lb|miles|GB|cm|seconds}",
-    "unit_step": "{whole number|whole number|integer|tenth|hundredth|thousandth|0.5|0.05|half|0.25}",
+    "unit_step": "{whole number|integer|tenth|hundredth|thousandth|0.5|0.05|half|0.25}",
     "large_step": "{ten|hundred|hundred|thousand|thousand|10|100|1000|1,000|5|50|25|500|"
     "ten thousand|20|million}",
     "sf": "{significant figures|significant figures|significant digits|sig figs|s.f.|sf|sig. fig.}",
