@@ -1,5 +1,6 @@
 import csv
 import io
+from contextlib import suppress
 from fractions import Fraction
 from random import Random
 
@@ -103,6 +104,9 @@ def test_the_places_asked_for_are_kept():
         ("Miete: 1.250\nStrom: 80,50", "1330.5"),
         ("Mon: 8,412 steps\nTue: 10,233 steps", "18645"),
         ("- flour 2 kg\n- sugar 500 g", "2.5 kg"),
+        ("No: 45\nYes: 30\nMaybe: 5", "80"),
+        ("Haus 1.250.000\nAuto 20000\nRad 500", "1270500"),
+        ("Invoice: AB-2041\nReceipt no. 7\nTea 2\nBun 3", "5"),
         ("Rent,1200\nFood,300", "1500"),
         ("Rent 1,200\nFood 2,300", "3500"),
         ("Item\tCost\nRent\t1200\nFood\t300", "1500"),
@@ -173,6 +177,14 @@ def test_a_title_and_a_header_are_not_counted(pasted, expected):
         "Taxi: 10-15\nBus: 3",
         "Week 12\nMon 5\nTue 6",
         "Jan 20\nBob 30",
+        "Room 120\nDinner 45.50\nBus 3.20",
+        "Ad budget 2000\nRent 300\nBus 20",
+        "Budget: 500\n- food 20\n- bus 5",
+        "Taxi-120\nBus 30\nTea 4",
+        "Run 1:30\nWalk 45\nBike 20",
+        "Desk 80\nServer\nLamp 20",
+        "A,TBD\nB,12\nC,30",
+        "A\t-\nB\t12\nC\t30",
         "Table 12\nChair 45.00\nLamp 30.00",
         "12\n- 5\n7",
         "-12\n-5",
@@ -230,3 +242,26 @@ def test_a_column_that_is_not_wholly_understood_is_declined(pasted, column):
 def test_a_figure_with_no_one_meaning_is_declined(name, operands):
     with pytest.raises(Declined):
         solved(name, **operands)
+
+
+def test_any_text_is_answered_or_declined():
+    rng, names, answered = Random(0), sorted(family("tables")), 0
+    pieces = [
+        *'\n\n\n\n,,;|\t  :-"$(',
+        "Total",
+        "Tea ",
+        "7",
+        "2.50",
+        "12",
+        " x ",
+        "kg",
+        "---",
+        "1. ",
+    ]
+    for _ in range(1500):
+        text = "".join(rng.choices(pieces, k=rng.randint(1, 14)))
+        operands = {rng.choice(("pasted", "pasted", "items")): text}
+        with suppress(Declined):
+            column = rng.choice(("", "", "2", "tea"))
+            answered += bool(solved(rng.choice(names), column=column, **operands).text)
+    assert answered

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from vsa_jax.skills.operands.amounts import is_amount
 from vsa_jax.skills.operands.lines import DATE, RULE, SUMMARY, TOTAL
 from vsa_jax.skills.operands.numbers import CURRENCIES
+from vsa_jax.skills.operands.receipts import UNKNOWN
 from vsa_jax.skills.operands.units import unit_or_none
 from vsa_jax.skills.operands.words import parse_position
 from vsa_jax.symbolic.rules import Declined
@@ -35,6 +36,9 @@ class Grid(NamedTuple):
         cells = [row[index] for row in self.rows]
         if self.header is None and _YEAR.fullmatch(cells[0]) and not _YEAR.fullmatch(cells[-1]):
             raise Declined("the first row may be a header of years")
+        name = self.header[index] if self.header else "given"
+        if not re.search(r"[\w#%$€£]", name) or UNKNOWN.match(name):
+            raise Declined("the first row may be a header, or lack its value")
         marked = [cell for cell in cells if re.search(r"\d[.,]\d", cell)]
         if (
             self.delimiter == ";"
@@ -173,7 +177,9 @@ def _is_closing(row: Row) -> bool:
 
 def _plain(name: str) -> str:
     """Without its case, its unit, its marks and its plurals."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\(.*\)|\[.*\]", "", name)).casefold()
+    name = re.sub(
+        r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", name)
+    ).casefold()
     words = (re.sub("ies$", "y", own).removesuffix("s") for own in re.findall(r"[^\W_]+", name))
     return " ".join({"qty": "quantity", "amt": "amount"}.get(own, own) for own in words)
 

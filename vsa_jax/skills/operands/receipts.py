@@ -22,17 +22,21 @@ _TITLED = (
     r"(?i)\b(?:budget|expenses|sales|report|costs|spending|results|scores|list|for|of|in|fy"
     rf"|q[1-4]|trip|date|{_INDEXED}|{MONTH})\W*$"
 )
+_NUMBER_OF = re.compile(r"(?i)\b(?:invoice|inv|receipt|order|ref|reference|week|\w+ no)\.?$")
+_NUMBER_IN_SHOP = re.compile(r"(?i)table|check|store|register|guests")
 _KEY = re.compile(
     r"(?i)(?:date|due|time|invoice|receipt|order|ref|cashier|server|served|customer|client|store"
     r"|bill(?:ed)? to|from|to|tel|address|payment|paid|name|title|subject|project|vendor)\b"
 )
+_NUMBERED = "invoice|inv|receipt|order|ref|reference|bill|customer|account|transaction|ticket|po"
 _REFERENCE = re.compile(
-    r"(?i)(?:#|\b(?:no|nr|number|id)\b\.?):? ?[a-z-]*\d[\w/-]*(?![.,]\d)"
-    r"|\b[a-z]+-\d[\d-]+\b(?![.,]\d)"
+    rf"(?i)(?:#|\b(?:{_NUMBERED}) (?:no|nr|number|id)\b\.?):? ?[a-z-]*\d[\w/-]*(?![.,]?\d)"
+    rf"|\b(?:inv-|(?:{_NUMBERED}):? [a-z]+-?)\d[\w/-]*(?![.,]?\d)"
     r"|^(?:tel|phone)\W+\d[\d ()-]{6,}$|\bq[1-4]\b|\(?\d{3}\)?[ -]\d{3}-\d{4}"
     r"|^\d+ [a-z ]+ (?:st|street|rd|road|ave|avenue|lane|blvd)\b\.?(?:,[a-z ,]+)?$"
 )
-_UNKNOWN = re.compile(r"(?i)\b(?:tb[acd]|n/a|pending|unknown|missing|free)\W*$|[:\s]\?+$|\s-$")
+_DURATION = re.compile(r"\D+\d\d?:\d\d")
+UNKNOWN = re.compile(r"(?i)\b(?:tb[acd]|n/a|pending|unknown|missing|free)\W*$|[:\s]\?+$|\s-$")
 _COURTESY = re.compile(
     r"(?i)\W*(?:thanks?|have a|come again|please come|see you|paid (?:by|with))\D*"
 )
@@ -95,8 +99,9 @@ def read_receipt(texts: Sequence[str]) -> Listed:
 def is_title(text: str) -> bool:
     """Whether the line holds no value, and lacks none."""
     rest = _REFERENCE.sub("", DATE.sub("", text))
-    has_value = re.search(r"\d", rest) or _UNKNOWN.search(text)
-    return not has_value and bool(_KEY.match(text) or not re.search(r":\s*\w", rest))
+    has_value = re.search(r"\d", rest) or UNKNOWN.search(text)
+    may_be_value = re.search(r":\s*\w", rest) or _DURATION.fullmatch(text)
+    return not has_value and bool(_KEY.match(text) or not may_be_value)
 
 
 def _is_heading(line: Line, later: list[Line], before: int) -> bool:
@@ -110,27 +115,30 @@ def _is_heading(line: Line, later: list[Line], before: int) -> bool:
     # A whole number that ends one of the first lines may be a year, a day or an invoice's number.
     rest = [own for own in values if not re.search(_TITLED, own.label)] or values
     stands_out = all(own.bullet or (own.parted and not line.parted) for own in rest)
-    is_year = re.fullmatch(r"20[0-3]\d", line.cell) and not line.parted
-    if not (re.search(_TITLED, line.label) or (is_year and stands_out)):
-        if stands_out or (is_year and all(own.is_price for own in rest)):
+    is_odd = stands_out or all(own.is_price for own in rest)
+    is_year = re.fullmatch(r"20[1-3]\d", line.cell) and not line.parted
+    if not re.search(_TITLED, line.label):
+        if stands_out or (is_year and is_odd):
             raise Declined(f"{line.text!r} may be a title or a value")
         return False
     if all(re.fullmatch(rf"(?i){MONTH}\.?", own.label) for own in (line, values[0])):
         return False
-    is_furniture = re.fullmatch("(?i)table|box|tickets?|bill", line.label) and not before
-    if (stands_out or all(own.is_price for own in rest)) and not is_furniture:
+    is_day = re.search(rf"(?i)\b{MONTH}\.?$", line.label) and int(line.cell) <= 31
+    is_number = _NUMBER_OF.search(line.label) or (before and _NUMBER_IN_SHOP.fullmatch(line.label))
+    if is_odd and (is_year or is_day or is_number):
         return True
-    if re.search(r"(?i)^(?:invoice|receipt)$", line.label) or (is_year and " " in line.label):
-        return True
-    if line.parted and not re.search(
-        r"(?i)\b(?:order|ref|reference|no|date|year|week)$", line.label
+    if (is_year and " " in line.label) or re.fullmatch(
+        r"(?i)(invoice|receipt):? \d{4,}", line.text
     ):
+        return True
+    if line.parted and not (is_number or stands_out):
         return False
     raise Declined(f"{line.text!r} may be a title or a value")
 
 
 def _is_aside(line: Line) -> bool:
-    is_note = _KEY.match(line.text) or DATE.fullmatch(line.text) or _COURTESY.fullmatch(line.text)
+    is_keyed = _KEY.match(line.text) and re.search(r"\d|: ?\w", line.text)
+    is_note = is_keyed or DATE.fullmatch(line.text) or _COURTESY.fullmatch(line.text)
     return bool(is_note and not line.bullet and is_title(line.text))
 
 
