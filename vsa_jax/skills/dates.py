@@ -45,7 +45,7 @@ def parse_field(text: str) -> str:
 
 
 Moment = Annotated[Written | FromToday, parse_moment]
-Today = Annotated[Written, parse_written]
+Stated = Annotated[Written, parse_written]
 Length = Annotated[Period, parse_period]
 Unit = Annotated[Units, parse_units]
 Field = Annotated[str, parse_field]
@@ -53,37 +53,37 @@ Field = Annotated[str, parse_field]
 
 @skill("{x} + {y}")
 def date_after(
-    x: Moment, y: Length, unit: Field | None = None, today: Today | None = None
+    x: Moment, y: Length, unit: Field | None = None, today: Stated | None = None
 ) -> Result:
     return _shifted(_known(x, today), y, 1, unit)
 
 
 @skill("{x} - {y}")
 def date_before(
-    x: Moment, y: Length, unit: Field | None = None, today: Today | None = None
+    x: Moment, y: Length, unit: Field | None = None, today: Stated | None = None
 ) -> Result:
     return _shifted(_known(x, today), y, -1, unit)
 
 
 @skill("{today} + {y}")
-def date_from_now(y: Length, today: Today, unit: Field | None = None) -> Result:
+def date_from_now(y: Length, today: Stated, unit: Field | None = None) -> Result:
     return _shifted(today, y, 1, unit)
 
 
 @skill("{today} - {y}")
-def date_ago(y: Length, today: Today, unit: Field | None = None) -> Result:
+def date_ago(y: Length, today: Stated, unit: Field | None = None) -> Result:
     return _shifted(today, y, -1, unit)
 
 
 @skill("{unit} from {x} to {y}")
-def date_span(x: Moment, y: Moment, unit: Unit | None = None, today: Today | None = None) -> Result:
+def date_span(x: Moment, y: Moment, unit: Unit | None = None, today: Stated | None = None) -> Result:
     start, end = _known(x, today), _known(y, today)
     return _lengths(_pairs(start, end), start.kind, unit)
 
 
 @skill("{unit} from {x} to {y}, both included")
 def date_span_inclusive(
-    x: Moment, y: Moment, unit: Unit | None = None, today: Today | None = None
+    x: Moment, y: Moment, unit: Unit | None = None, today: Stated | None = None
 ) -> Result:
     start, end = _known(x, today), _known(y, today)
     pairs = _pairs(start, end)
@@ -92,27 +92,27 @@ def date_span_inclusive(
 
 
 @skill("{unit} from {today} until {y}")
-def date_until(y: Moment, today: Today, unit: Unit | None = None) -> Result:
-    return _lengths(_from_today(today, _known(y, today), 1), today.kind, unit)
+def date_until(y: Moment, today: Stated, unit: Unit | None = None) -> Result:
+    return _from_today(today, _known(y, today), 1, unit)
 
 
 @skill("{unit} since {x}, on {today}")
-def date_since(x: Moment, today: Today, unit: Unit | None = None) -> Result:
-    return _lengths(_from_today(today, _known(x, today), -1), today.kind, unit)
+def date_since(x: Moment, today: Stated, unit: Unit | None = None) -> Result:
+    return _from_today(today, _known(x, today), -1, unit)
 
 
 @skill("age on {y}, born {x}")
-def age_on(x: Moment, y: Moment, unit: Unit | None = None, today: Today | None = None) -> Result:
+def age_on(x: Moment, y: Moment, unit: Unit | None = None, today: Stated | None = None) -> Result:
     return _age(_known(x, today), _known(y, today), unit)
 
 
 @skill("age on {today}, born {x}")
-def age_now(x: Moment, today: Today, unit: Unit | None = None) -> Result:
+def age_now(x: Moment, today: Stated, unit: Unit | None = None) -> Result:
     return _age(_known(x, today), today, unit)
 
 
 @skill("working days from {x} to {y}")
-def working_days(x: Moment, y: Moment, today: Today | None = None) -> Result:
+def working_days(x: Moment, y: Moment, today: Stated | None = None) -> Result:
     """People differ on which ends count, so it must not matter."""
     counts = {_working_days(x, y, today, *ends) for ends in ((1, 1), (0, 1), (1, 0))}
     if len(counts) > 1:
@@ -121,40 +121,40 @@ def working_days(x: Moment, y: Moment, today: Today | None = None) -> Result:
 
 
 @skill("working days from {x} to {y}, both included")
-def working_days_inclusive(x: Moment, y: Moment, today: Today | None = None) -> Result:
+def working_days_inclusive(x: Moment, y: Moment, today: Stated | None = None) -> Result:
     return _working_days(x, y, today, first=1, last=1)
 
 
 @skill("working days after {x}, up to and including {y}")
-def working_days_without_first(x: Moment, y: Moment, today: Today | None = None) -> Result:
+def working_days_without_first(x: Moment, y: Moment, today: Stated | None = None) -> Result:
     return _working_days(x, y, today, first=0, last=1)
 
 
 @skill("working days from {x}, up to but excluding {y}")
-def working_days_without_last(x: Moment, y: Moment, today: Today | None = None) -> Result:
+def working_days_without_last(x: Moment, y: Moment, today: Stated | None = None) -> Result:
     return _working_days(x, y, today, first=1, last=0)
 
 
 @skill("weekday of {x}")
-def weekday(x: Moment, today: Today | None = None) -> Result:
+def weekday(x: Moment, today: Stated | None = None) -> Result:
     written = _known(x, today, "day", "weekday")
     return _answer(written, lambda day: WEEKDAYS[day.weekday()])
 
 
 @skill("is {x} a leap year")
-def leap_year(x: Today) -> Result:
+def leap_year(x: Stated) -> Result:
     written = _known(x, None, "year")
     return _answer(written, lambda day: "Yes" if calendar.isleap(day.year) else "No")
 
 
 @skill("first leap year after {x}")
-def next_leap_year(x: Today) -> Result:
+def next_leap_year(x: Stated) -> Result:
     written = _known(x, None, "year")
     return _answer(written, lambda day: next(filter(calendar.isleap, count(day.year + 1))))
 
 
 @skill("days in {x}")
-def days_in(x: Today) -> Result:
+def days_in(x: Stated) -> Result:
     if _known(x, None, "month", "year").kind == "year":
         return _answer(x, lambda day: 365 + calendar.isleap(day.year))
     return _answer(x, lambda day: calendar.monthrange(day.year, day.month)[1])
@@ -229,7 +229,12 @@ def _nearest(written: Written, day: dt.date, sign: int) -> dt.date:
     raise Declined(f"{written.text!r} does not fall within a year of the other date")
 
 
-def _from_today(today: Written, other: Written, sign: int) -> list[Pair]:
+def _from_today(today: Written, other: Written, sign: int, unit: Units | None) -> Result:
+    if today.has_year and other.kind in ("month", "year") and unit == Units((f"{other.kind}s",)):
+        # Years since 1990 are counted from this year, whatever its day.
+        day = today.readings()[0]
+        month = MONTHS[day.month - 1] if other.kind == "month" and today.kind != "year" else ""
+        today = parse_written(f"{month} {day.year}")
     if other.kind != today.kind or other.kind == "weekday":
         raise Declined(f"the time between {today.text!r} and {other.text!r} is not exact")
     today, other = today.ordered_like(other), other.ordered_like(today)
@@ -241,7 +246,7 @@ def _from_today(today: Written, other: Written, sign: int) -> list[Pair]:
         if sign * (then - day).days < 0:
             raise Declined(f"{other.text!r} is in the {'past' if sign > 0 else 'future'}")
         pairs.append((min(day, then), max(day, then)))
-    return pairs
+    return _lengths(pairs, today.kind, unit)
 
 
 def _lengths(pairs: list[Pair], kind: str, unit: Units | None) -> Result:

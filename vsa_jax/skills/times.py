@@ -64,9 +64,12 @@ def time_between(
 def time_to_next_day(
     x: Time, y: Time, unit: Unit | None = None, places: Places | None = None
 ) -> Result:
-    if x.is_open and (y.is_open or y.marks):
-        raise Declined("the first time may be before or after noon")
-    return _duration(DAY + y.seconds - x.seconds, unit, places)
+    seconds = DAY + y.seconds - x.seconds
+    if (x.is_open and (y.is_open or y.marks)) or (y.is_open and x.marks and seconds > HALF_DAY):
+        raise Declined("a time may be before or after noon")
+    if x.seconds < 4 * 3600 or not y.seconds:
+        raise Declined("around midnight, it is open which day is the next")
+    return _duration(seconds, unit, places)
 
 
 @skill("time between {x} and {y}")

@@ -47,6 +47,10 @@ class Clock(NamedTuple):
     """Whether it could also be twelve hours later or earlier, as 5:30 could."""
 
     def write(self, seconds: int) -> str:
+        # 1:15 less two hours may be 11:15 or 23:15.
+        turns = seconds < 3600 or (self.seconds < 7 * 3600 and seconds >= 13 * 3600)
+        if turns and self.is_open and not (self.marks or self.padded):
+            raise Declined("the time may be on a 12-hour or a 24-hour clock")
         time = (dt.datetime.min + dt.timedelta(seconds=seconds % DAY)).time()
         hour = time.hour % 12 or 12 if self.marks else time.hour
         fields = [f"{hour:0{2 if self.padded or not hour else 1}}", f"{time.minute:02}"]

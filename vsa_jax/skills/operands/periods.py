@@ -32,7 +32,7 @@ _DAYS = {"fortnights": 14, "weeks": 7, "days": 1, "hours": Fraction(1, 24)}
 
 _UNIT = "|".join(f"{name}|{others}" for name, others in UNITS.items())
 _PART = re.compile(
-    rf"(?P<amount>[\d.,/½¼¾]+(?: [13]/[24]| and a half)?|[a-z][a-z -]*?(?= ))[ -]?"
+    rf"(?P<amount>[\d.,/½¼¾]+(?: [13]/[24]| and a half)?|[a-z][a-z -]*?(?=[ -]))[ -]?"
     rf"(?:calendar |more |full )?(?P<unit>{_UNIT})(?![a-z])\.?"
     r"(?P<half> and a half(?! [a-z]))?(?:$|,? and |, ?| \+ | plus | |(?=\d))"
 )
@@ -135,6 +135,8 @@ def _amount(text: str) -> Fraction:
             return share
     if mixed := re.fullmatch(r"(.+?)(?: and (a half)| ([13]/[24])|([½¼¾]))", text):
         return parse_count(mixed[1]) + _amount(mixed[2] or mixed[3] or mixed[4])
+    if re.search(r"(?:st|(?<!thousa)nd|rd|th)$", text):
+        raise Declined(f"{text!r} is a position, not an amount")
     # Three places may be a group of thousands.
     return Fraction(text if re.fullmatch(r"\d*\.\d\d?", text) else parse_count(text))
 
