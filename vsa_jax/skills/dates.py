@@ -76,7 +76,9 @@ def date_ago(y: Length, today: Stated, unit: Field | None = None) -> Result:
 
 
 @skill("{unit} from {x} to {y}")
-def date_span(x: Moment, y: Moment, unit: Unit | None = None, today: Stated | None = None) -> Result:
+def date_span(
+    x: Moment, y: Moment, unit: Unit | None = None, today: Stated | None = None
+) -> Result:
     start, end = _known(x, today), _known(y, today)
     return _lengths(_pairs(start, end), start.kind, unit)
 

@@ -28,7 +28,12 @@ UNITS = {
     "seconds": "second|secs?|s",
 }
 _MONTHS = {"centuries": 1200, "decades": 120, "years": 12, "months": 1}
-_DAYS = {"fortnights": 14, "weeks": 7, "days": 1, "hours": Fraction(1, 24)}
+_DAYS: dict[str, int | Fraction] = {
+    "fortnights": 14,
+    "weeks": 7,
+    "days": 1,
+    "hours": Fraction(1, 24),
+}
 
 _UNIT = "|".join(f"{name}|{others}" for name, others in UNITS.items())
 _PART = re.compile(
@@ -118,7 +123,8 @@ def in_words(amounts: Mapping[str, int]) -> str:
 def _amounts(text: str) -> dict[str, Fraction]:
     if len(text) > LONGEST:
         raise Declined(f"a length of time has at most {LONGEST} characters")
-    plain, at, parts = " ".join(text.lower().split()), 0, []
+    plain, at = " ".join(text.lower().split()), 0
+    parts: list[tuple[str, Fraction]] = []
     while at < len(plain) or not parts:
         if not (part := _PART.match(plain, at)):
             raise Declined(f"{text!r} is not a length of time")
@@ -154,4 +160,4 @@ def _check_order(names: tuple[str, ...], text: str) -> None:
 
 
 def _total(amounts: Mapping[str, Fraction], sizes: Mapping[str, int | Fraction]) -> Fraction:
-    return sum((amounts.get(unit, 0) * size for unit, size in sizes.items()), Fraction())
+    return Fraction(sum(amounts.get(unit, 0) * size for unit, size in sizes.items()))
