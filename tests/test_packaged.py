@@ -123,7 +123,7 @@ def run_ask(lm, monkeypatch, capsys):
     [("pretrained", "reason"), ("pretrained-1.7b", "reason"), ("pretrained-chat", "chat")],
 )
 def test_it_is_small_and_says_how_it_was_made(name, recipe):
-    assert sum(path.stat().st_size for path in PACKAGED[name].rglob("*")) <= 25 * 10**6
+    assert sum(path.stat().st_size for path in PACKAGED[name].rglob("*")) < 10**7
     assert len(Run(name).settings.model.revision) == 40
     assert f"--recipe {recipe}" in Run(name).settings.command
 

@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import jax.numpy as jnp
+import numpy as np
 import pytest
 
 from eval import benchmark, report
@@ -12,18 +14,29 @@ from tests.tiny import edit_json
 from train import finetune
 from vsa_jax import NeurosymbolicLM, UserError
 from vsa_jax.cli import export
+from vsa_jax.opening import load_block
 from vsa_jax.recipes import recipe_of
 from vsa_jax.recipes.splits import build_splits
-from vsa_jax.storage.checkpoint import load_checkpoint
+from vsa_jax.recipes.stored import load_writer, save_writer
+from vsa_jax.storage.checkpoint import (
+    export_checkpoint,
+    flattened,
+    load_checkpoint,
+    read_checkpoint,
+    write_export,
+)
 from vsa_jax.storage.files import FORMAT_VERSION
 from vsa_jax.storage.run import Run
+
+# The packaged `reason` blocks are of format 4.
+STORED = (1, 2, 3)
 
 
 def replies(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", STORED)
 def test_a_stored_run_opens_whole_and_answers_as_it_did(version, tmp_path):
     run = shutil.copytree(FIXTURES / f"format_{version}", tmp_path / "run")
     stored = json.loads((run / "results.json").read_text())
@@ -47,7 +60,7 @@ def test_a_stored_run_opens_whole_and_answers_as_it_did(version, tmp_path):
 
 @pytest.fixture
 def run(tmp_path):
-    return shutil.copytree(FIXTURES / f"format_{FORMAT_VERSION}", tmp_path / "run")
+    return shutil.copytree(FIXTURES / "format_3", tmp_path / "run")
 
 
 def largest_file(path):
@@ -89,7 +102,7 @@ def test_a_pickle_in_a_checkpoint_is_never_loaded(run, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", STORED)
 def test_an_export_is_safetensors_and_json_and_answers_as_its_run(version, tmp_path):
     source = FIXTURES / f"format_{version}"
     export.export(export.Options(tmp_path, str(source)))
@@ -103,7 +116,7 @@ def test_an_export_is_safetensors_and_json_and_answers_as_its_run(version, tmp_p
     assert {"threshold", "rules"} <= set(json.loads((tmp_path / "encoder/record.json").read_text()))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", STORED)
 def test_a_run_keeps_its_rules_and_threshold_when_the_code_changes(version, monkeypatch):
     folder = FIXTURES / f"format_{version}"
     stored = json.loads((folder / "results.json").read_text())["settings"]["threshold"]
@@ -118,6 +131,30 @@ def test_an_old_runs_test_split_is_drawn_again_as_it_was(version):
     run = Run(FIXTURES / f"format_{version}")
     run.load_rules(trust_rules=True)
     assert build_splits(run.settings.data, test_only=True)["test"] == list(run.examples("test"))
+
+
+@pytest.mark.parametrize("rank", [3, 32])
+def test_a_decoder_of_low_rank_is_stored_small_and_comes_back(run, rank):
+    run, rng = Run(run), np.random.default_rng(0)
+    writer = load_writer(run)
+    ((layer, decoder),) = writer.decoders.items()
+    rows, width = decoder.kernel.shape
+    kernel = jnp.asarray(rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, width)))
+    save_writer(run, "new", writer.replace(decoders={layer: decoder._replace(kernel=kernel)}), {})
+    np.testing.assert_allclose(load_writer(run, "new").decoders[layer].kernel, kernel, atol=0.02)
+    stored = flattened(load_checkpoint(run.decoder("new"))[0]).values()
+    assert (sum(array.size for array in stored) < kernel.size / 4) == (rank == 3)
+
+
+def test_a_watcher_of_format_3_opens_and_is_exported_without_its_decoder(tmp_path):
+    old = Run(shutil.copytree(Run("pretrained").folder, tmp_path / "old"))
+    arrays, record = read_checkpoint(old.watcher)
+    shutil.rmtree(old.watcher)
+    decoder = {"layer_32": {"kernel": np.ones((2, 2), np.float16)}}
+    write_export(old.watcher, arrays | {"writer": decoder}, record | {"format_version": 3})
+    assert load_block(old).watcher.reader.symbols == tuple(record["symbols"])
+    export_checkpoint(old.watcher, tmp_path / "new", {})
+    assert flattened(read_checkpoint(tmp_path / "new")[0]).keys() == flattened(arrays).keys()
 
 
 def test_an_edited_record_is_refused(run):

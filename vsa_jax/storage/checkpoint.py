@@ -104,11 +104,16 @@ def save_checkpoint(
 def export_checkpoint(source: Path, folder: Path, additions: dict[str, Any]) -> None:
     """Copy a checkpoint as safetensors and JSON, each array in the dtype that it was stored in."""
     arrays, record = read_checkpoint(source)
+    arrays.pop("writer", None)  # a watcher of format 3 had a decoder of its own
+    write_export(folder, arrays, record | additions)
+
+
+def write_export(folder: Path, arrays: Tree, record: dict[str, Any]) -> None:
     folder.mkdir(parents=True)
     flat = flattened(arrays)
     # Not `save_file`, which would make the file readable by its owner alone.
     (folder / PORTABLE_ARRAYS).write_bytes(save(flat, {"format_version": str(FORMAT_VERSION)}))
-    write_record(folder / RECORD, record | additions)
+    write_record(folder / RECORD, record)
     write_checksums(folder)
 
 

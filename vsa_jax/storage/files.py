@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from vsa_jax.errors import UserError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CHECKSUMS = "checksums.json"
 
 

@@ -9,7 +9,7 @@ from vsa_jax.symbolic.tree import NEGATE, Node, Number, Operation, Rounding, is_
 from vsa_jax.symbolic.vocabulary import LISTS, OWN_RULE, POSTFIX, PREFIX, ROUNDINGS
 
 Token = Number | str
-END = ""
+NO_TOKEN = ""
 # "Half of (a + b)^2" is no call, as "sin(x)^2" is.
 MULTIPLES = ("half", "double", "triple")
 
@@ -18,7 +18,7 @@ class Parser:
     def __init__(
         self, tokens: Sequence[Token], convention: Convention, rules: Mapping[str, Rule]
     ) -> None:
-        self.tokens = [*tokens, END, END]
+        self.tokens = [*tokens, NO_TOKEN, NO_TOKEN]
         self.convention = convention
         self.arities = {OWN_RULE + name: rule.arity for name, rule in rules.items()}
 
@@ -35,7 +35,7 @@ class Parser:
         """An expression, and what each `then` does to it."""
         tree = self._expression(ALL)
         while self._accept("then") and self._peek() not in ROUNDINGS:
-            if self._is_function(self._peek()) and self.tokens[1] in (END, "then", *ROUNDINGS):
+            if self._is_function(self._peek()) and self.tokens[1] in (NO_TOKEN, "then", *ROUNDINGS):
                 tree = Operation(self._symbol(), (tree,))
             elif (continued := self._expression(ALL, tree)) is tree:
                 raise _out_of_place(self.tokens[0])
@@ -158,6 +158,6 @@ class Parser:
 
 
 def _out_of_place(token: Token) -> Declined:
-    if token == END:
+    if token == NO_TOKEN:
         return Declined("the expression ends too soon")
     return Declined(f'"{token if isinstance(token, str) else token.text}" is out of place')

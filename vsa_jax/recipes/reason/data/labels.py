@@ -23,13 +23,13 @@ SECOND_READINGS = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class Label(NamedTuple):
     text: str
     symbols: tuple[str, ...]
     anchors: tuple[int, ...]
 
 
-def read_off(phrase: Phrase) -> Reading:
+def read_off(phrase: Phrase) -> Label:
     places = iter([at for at, c in enumerate(phrase.text) if c in SHIELDED_DIGITS])
     anchors = [next(places) if s in SHIELDED_DIGITS else -1 for s in phrase.meaning.split()]
     text, symbols = reveal(phrase.text), reveal(phrase.meaning).split()
@@ -49,10 +49,10 @@ def read_off(phrase: Phrase) -> Reading:
                 r"/( \d)+$", " ".join(symbols[:index])
             )
             symbols[index] = "frac" if tight and plain and not goes_on else "/"
-    return Reading(text, tuple(symbols), tuple(anchors))
+    return Label(text, tuple(symbols), tuple(anchors))
 
 
-def is_ambiguous(phrase: Phrase, reading: Reading) -> bool:
+def is_ambiguous(phrase: Phrase, reading: Label) -> bool:
     """Whether composition or noise gave the text a second reading."""
     text, symbols, _ = reading
     if RUN_TOGETHER.search(phrase.text) or SECOND_READINGS.search(text):
@@ -69,7 +69,7 @@ def is_ambiguous(phrase: Phrase, reading: Reading) -> bool:
     return _has_doubtful_mark(reading)
 
 
-def _has_doubtful_mark(reading: Reading) -> bool:
+def _has_doubtful_mark(reading: Label) -> bool:
     """In a call a tight comma separates, and elsewhere it marks thousands."""
     text, symbols, anchors = reading
     digits = [(index, at) for index, at in enumerate(anchors) if at >= 0]

@@ -8,7 +8,7 @@ from random import Random
 
 from vsa_jax.block.watcher import THE_ANSWER
 from vsa_jax.recipes.reason.data.expressions import Expressions
-from vsa_jax.recipes.reason.data.labels import Reading, is_ambiguous, read_off
+from vsa_jax.recipes.reason.data.labels import Label, is_ambiguous, read_off
 from vsa_jax.recipes.reason.data.phrase import Phrase, Unusable, reveal
 from vsa_jax.recipes.reason.data.phrasebook import HELD_OUT_ONE_IN, Phrasebook
 from vsa_jax.recipes.reason.data.quantities import Quantities
@@ -42,7 +42,7 @@ class Line:
 
     def __init__(self, book: Phrasebook, kind: str) -> None:
         self.book, self.rng, self.kind = book, book.rng, kind
-        self.readings: list[Reading] = []
+        self.readings: list[Label] = []
         self.fillers: dict[str, Callable[[], str]] = {
             **{name: partial(self.part, name) for name in ("lead", "heading")},
             "from": lambda: FROM,
