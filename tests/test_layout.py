@@ -1,7 +1,10 @@
 """The packages import in one direction. Imports inside functions and for types count too."""
 
 import ast
+import json
 import re
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 from tests.conftest import ROOT
@@ -19,9 +22,17 @@ SOURCES = {
 }
 
 
-def imports(module):
-    found = set()
-    for node in ast.walk(ast.parse(SOURCES[module].read_text(encoding="utf-8"))):
+# The training half. The rest may import these only inside a function, where they are needed.
+TRAINING = re.compile(
+    r"(jax|flax|optax|orbax|torch|h5py|transformers|extract|train|eval)\b"
+    r"|vsa_jax\.(algebra|recipes|hosts\.(flax|torch|training)|runtime\.mesh"
+    r"|storage\.(cache|snapshot))\b"
+)
+
+
+def imports(module, at_once=False):
+    found, tree = set(), ast.parse(SOURCES[module].read_text(encoding="utf-8"))
+    for node in tree.body if at_once else ast.walk(tree):
         if isinstance(node, ast.Import):
             found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -40,6 +51,42 @@ def test_each_package_imports_only_those_before_it():
         allowed = ORDER[: ORDER.index(module.split(".")[1]) + 1]
         ours = [name for name in imports(module) if name in SOURCES]
         assert all(re.match(rf"vsa_jax\.({'|'.join(allowed)})\b", name) for name in ours), module
+
+
+def test_the_running_half_never_imports_the_training_half():
+    for module in (name for name in SOURCES if not TRAINING.match(name)):
+        assert [*filter(TRAINING.match, imports(module, at_once=True))] == [], module
+
+
+def without(packages, program):
+    """Run a program in which these cannot be imported."""
+    blocking = f"import sys; sys.modules.update(dict.fromkeys({packages.split()}))\n"
+    command = [sys.executable, "-c", blocking + program]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_a_block_runs_with_numpy_alone():
+    """On a host of a few lines, which is all that a running host needs to be."""
+    program = """
+import importlib, json
+for name in %r:
+    importlib.import_module(name)
+from tests.hosts.counting import counting_lm
+from vsa_jax import NeurosymbolicLM, UserError
+lm, errors = counting_lm(), []
+replies = lm.generate("Hi", max_new_tokens=3), lm.patch("Hi", "3.25 kg", temperature=9.0)
+for call in (lambda: lm.encode("Hi"), lambda: NeurosymbolicLM.load("pretrained-chat")):
+    try:
+        call()
+    except UserError as error:
+        errors.append("needs JAX" in str(error))
+print(json.dumps([*(reply.text for reply in replies), errors, lm.log_likelihood("Hi", "abc", end=False)]))
+"""
+    running = [name for name in SOURCES if not TRAINING.match(name)]
+    output = without("jax flax optax orbax torch h5py transformers", program % running)
+    assert json.loads(output) == ["abc", "3.25 kg", [True, True], 0]
 
 
 def test_the_block_and_the_recipes_know_no_model():

@@ -1,4 +1,4 @@
-"""What release 0.2.0 promised. The files in fixtures/released were recorded from it: never edit."""
+"""What releases 0.2 and 0.3 promised. fixtures/released was recorded from them: never edit."""
 
 import inspect
 import json
@@ -13,12 +13,17 @@ from tokenizers import Tokenizer
 import vsa_jax
 from tests.commands import python
 from tests.conftest import FIXTURES, OPEN
+from tests.faces import eager_lm
 from vsa_jax import NeurosymbolicLM, Reply, Trace, algebra
 from vsa_jax.hosts.files import find_model
+from vsa_jax.server.app import create_app
+from vsa_jax.server.limits import Limits
+from vsa_jax.server.worker import Worker
 
 RELEASED = FIXTURES / "released"
 BLOCK = "pretrained-chat"
 FLAGS = json.loads((RELEASED / "flags.json").read_text())
+INTERFACE = json.loads((RELEASED / "interface_0.3.json").read_text())
 TRACE_FIELDS = [
     *("fired", "reason", "rule", "operands", "solution"),
     *("similarity", "confidence", "similarities"),
@@ -52,21 +57,55 @@ def test_the_arguments_and_their_defaults(function, defaults):
     assert {name: parameters[name].default for name in defaults} == defaults
 
 
+def test_the_api_of_0_3():
+    for name, promised in INTERFACE["api"].items():
+        owner, _, member = name.partition(".")
+        thing = getattr(vsa_jax, owner)
+        assert not member or member in {*dir(thing), *getattr(thing, "__dataclass_fields__", ())}
+        if promised is not None:
+            own = inspect.signature(getattr(thing, member) if member else thing).parameters
+            assert {key: repr(own[key].default) for key in promised} == promised, name
+            by_place = [key for key in promised if own[key].kind == own[key].POSITIONAL_OR_KEYWORD]
+            assert list(own)[: len(by_place)] == by_place, name
+
+
+def field_paths(value, path=""):
+    """Such as `choices.message.content`."""
+    if isinstance(value, list):
+        return {found for item in value for found in field_paths(item, path)}
+    if not isinstance(value, dict):
+        return {path[1:]}
+    return {path[1:]}.union(*(field_paths(own, f"{path}.{key}") for key, own in value.items()))
+
+
+def test_the_routes_and_their_fields():
+    from fastapi.testclient import TestClient
+
+    with Worker(eager_lm()._pipeline, Limits()) as worker:
+        client = TestClient(create_app(worker, "tiny", None), base_url="http://localhost")
+        for call in INTERFACE["routes"]:
+            response = client.request(call["method"], call["path"], json=call["body"])
+            lines = [line.removeprefix("data: ") for line in response.text.splitlines()]
+            found = field_paths([json.loads(line) for line in lines if line.startswith("{")])
+            assert (response.status_code, set(call["fields"]) - found) == (call["status"], set())
+
+
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
-@pytest.mark.parametrize("command", FLAGS)
+@pytest.mark.parametrize("command", FLAGS | INTERFACE["flags"])
 def test_the_flags(command, monkeypatch, capsys):
     module, *arguments = command.split()
     monkeypatch.setattr(sys, "argv", ["-", *arguments, "--help"])
     monkeypatch.setenv("COLUMNS", "200")
     with pytest.raises(SystemExit, match="0"):
         runpy.run_module(module, run_name="__main__")
-    assert set(FLAGS[command]) <= set(capsys.readouterr().out.replace(",", " ").split())
+    promised = {*FLAGS.get(command, ()), *INTERFACE["flags"].get(command, ())}
+    assert promised <= set(capsys.readouterr().out.replace(",", " ").split())
 
 
 def test_the_json_fields():
     flags = ("--run", FIXTURES / "format_2", "--model", OPEN["model"], "--trust-rules", "--json")
     output = python("-m", "vsa_jax", "ask", *flags, "--max-new-tokens=2", "1 + 1").stdout
-    assert {"question", "text", "exact", "cut_off", *TRACE_FIELDS} <= set(json.loads(output))
+    assert {*INTERFACE["ask --json"], *TRACE_FIELDS} <= set(json.loads(output))
 
 
 @pytest.mark.hub
@@ -108,3 +147,30 @@ def test_the_chat_blocks_replies_and_traces():
         trace = json.loads(json.dumps(asdict(reply.trace)))
         for name, value in turn["trace"].items():
             assert trace[name] == pytest.approx(value, abs=2e-3), (name, turn["messages"])
+
+
+@pytest.mark.hub
+@pytest.mark.usefixtures("_optimised")
+def test_a_right_answer_of_pretrained_keeps_its_text_and_its_trace():
+    """Which turns are declined may change. Reading is far quicker than writing, so few are written."""
+    lines = (RELEASED / "pretrained_turns.jsonl").read_text().splitlines()
+    pinned = [*map(json.loads, lines)][:: 1 if transformers.__version__.startswith("4.") else 8]
+    whole = [turn for turn in pinned if turn["messages"][-1]["role"] == "user"]
+    written = whole[::16] + [turn for turn in pinned if turn not in whole][::2]
+    lm = NeurosymbolicLM.load(dtype="float32")
+    traces = []
+    for start in range(0, len(whole), 32):
+        prompts = [lm._prompt(turn["messages"]) for turn in whole[start : start + 32]]
+        traces += lm._pipeline.block.observe(lm._pipeline.inspect(prompts))
+    kept = [(turn, t.placed_in(t.answer)) for turn, t in zip(whole, traces, strict=True) if t.fired]
+    replies = lm.generate([turn["messages"] for turn in written], max_new_tokens=16, batch_size=32)
+    for turn, reply in zip(written, replies, strict=True):
+        if reply.exact or (turn not in whole and reply.traces):
+            assert (reply.text if reply.exact else reply.text[: reply.traces[0].end]) == turn[
+                "text"
+            ]
+            kept.append((turn, reply.traces[0]))
+    assert len(kept) >= 0.94 * (len(whole) + len(written))
+    for turn, trace in kept:
+        found = json.loads(json.dumps(trace.to_json()))
+        assert {name: found[name] for name in turn["trace"]} == turn["trace"], turn["messages"]

@@ -1,12 +1,17 @@
 """A block in the user's own transformers model."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from threading import Barrier, Event, Thread
+from types import SimpleNamespace
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, pipeline
 
 from tests import tiny
 from tests.conftest import FIXTURES, OPEN
-from vsa_jax import Block, NeurosymbolicLM, UserError
+from vsa_jax import Block, NeurosymbolicLM, Trace, UserError
 from vsa_jax.text.chat_template import FIXED_DATE
 
 QUESTIONS = ["What is 12 mod 5?", "What is the GCD of 840 and 360, please?", "Hi"]
@@ -82,6 +87,65 @@ def test_samples_of_one_prompt_share_its_decision(model, words, block, expected)
     assert texts(words, inputs, output) == [reply.text for reply in expected for _ in range(2)]
     assert [d.fired for d in attached.decisions[1::2]] == [r.trace.fired for r in expected]
     assert len(attached.traces) == len(output)
+
+
+@pytest.fixture(scope="module")
+def steering(block):
+    """A block that steers, and finds the text of a question's first token due, with 2500.75."""
+
+    def read(views, threshold, audit):
+        firsts = (view.pieces[view.turns[-1].start] for view in views)
+        return [Trace(True, "", written=f"{first} 2500.75 2500.75") for first in firsts]
+
+    reader = SimpleNamespace(layer=1, read=read)
+    return Block(replace(block._block, reader=reader, writer=None), block._model)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"no_repeat_ngram_size": 2, "repetition_penalty": 2.0, "min_new_tokens": 15},
+        {"do_sample": True, "temperature": 50.0, "top_k": 1},
+        {"logits_processor": [lambda ids, scores: -scores]},
+        {"num_beams": 3},
+    ],
+    ids=["penalties", "sampling", "a processor of the user's", "beams"],
+)
+def test_steering_holds_under_any_setting(model, words, steering, options):
+    inputs = encoded(words)
+    with steering.attach(model, words) as attached:
+        output = model.generate(**inputs, max_new_tokens=20, **options)
+    assert texts(words, inputs, output) == [t.answer for (t,) in attached.traces]
+    assert all(text.endswith(" 2500.75 2500.75") for text in texts(words, inputs, output))
+
+
+def test_each_thread_sees_its_own_traces(model, words, steering):
+    both, inputs = Barrier(2, timeout=60), [encoded(words, [chat]) for chat in CHATS[1:]]
+
+    def ask(own):
+        both.wait()
+        (text,) = texts(words, own, model.generate(**own, max_new_tokens=20))
+        both.wait()
+        return text, attached.traces[0][0].answer
+
+    with steering.attach(model, words) as attached, ThreadPoolExecutor(2) as pool:
+        (first, first_trace), (second, second_trace) = pool.map(ask, inputs)
+    assert first == first_trace != second == second_trace
+
+
+def test_a_streamers_thread_keeps_the_block_after_the_with(model, words, steering):
+    inputs, left, tokens = encoded(words, CHATS[:1]), Event(), []
+    streamer = SimpleNamespace(put=lambda ids: (left.wait(60), tokens.append(ids)), end=tuple)
+    with steering.attach(model, words) as attached:
+        model.generate(**encoded(words, CHATS[2:]), max_new_tokens=1)
+        options = {"streamer": streamer, "max_new_tokens": 20}
+        thread = Thread(target=model.generate, kwargs=inputs | options)
+        thread.start()
+    left.set()
+    thread.join()
+    text = words.decode(torch.cat(tokens[1:]), skip_special_tokens=True)
+    assert text == attached.traces[0][0].answer == "What 2500.75 2500.75"
+    assert hooks(model) == []
 
 
 def test_a_pipeline(model, words, block, expected):
