@@ -14,13 +14,13 @@ from eval.questions import load_negatives, load_problems, spread
 from eval.worked import figures as worked_figures
 from eval.worked import measure as worked
 from eval.worked.replies import Worker
+from train.adapters import Lora
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.opening import choose_threshold
 from vsa_jax.recipes import recipe_of
-from vsa_jax.recipes.decoder import Writer
 from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.jax_setup import start_jax
@@ -144,6 +144,8 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
         "dtype": options.dtype,
         "cot": [options.cot_limit, options.cot_tokens] if "cot" in methods else None,
         "worked": options.worked or None,
+        "writer": options.writer,
+        "no_audit": options.no_audit or None,
     }
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
@@ -202,7 +204,9 @@ def _measure(
     options: Options,
 ) -> tuple[figures.Figures, list[tuple[str, str, Outcome]]]:
     """The figures, and each outcome with its method and its set."""
-    parts = {name: method.load(run) for name, method in methods.items() if name != "cot"}
+    parts = {
+        name: method.load(run, options.writer) for name, method in methods.items() if name != "cot"
+    }
     solved = runner.solve(problems, parts) if parts else {}
     if "cot" in methods:
         solved |= runner.reason(spread(problems, options.cot_limit), options.cot_tokens)
@@ -216,7 +220,7 @@ def _measure(
     }
     outcomes = [(method, "problems", o) for method, group in solved.items() for o in group]
     gated = next((method for method in methods if method.startswith("ns")), None)
-    if gated and isinstance(writer := parts[gated], Writer):
+    if gated and not isinstance(writer := parts[gated], Lora):
         probed = {name: runner.probe(name, group, writer) for name, group in negatives.items()}
         results["gate"] = figures.gate(solved[gated], probed)
         outcomes += [(gated, name, o) for name, group in probed.items() for o in group]

@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from eval.outcome import Outcome, Stopwatch
 from vsa_jax.block.trace import SWITCHED_OFF
-from vsa_jax.generation.loop import Request
+from vsa_jax.generation.engine import Engine, Job
+from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.generation.pipeline import Pipeline
-from vsa_jax.runtime.mesh import to_host
+from vsa_jax.generation.scoring import score
 from vsa_jax.tables.examples import Example
 from vsa_jax.text.messages import Message
+from vsa_jax.text.prompts import Prompt
 
 MARKER = "Final Answer:"
 SYSTEM_PROMPT = Message(
@@ -38,22 +40,21 @@ def before_the_answer(reply: str) -> str:
 
 
 def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int) -> list[Outcome]:
-    host, prompter, watch = pipeline.host, pipeline.prompter, Stopwatch()
+    prompter, watch = pipeline.prompter, Stopwatch()
     prompts = [prompter.prompt(example.messages) for example in examples]
     # Reasoning runs over several lines, even where a line break would end a turn.
     requests = [Request(prompt, max_new_tokens, prompter.stop_ids) for prompt in prompts]
+    drafts = [Draft(request, prompter) for request in requests]
     with watch.timing("replies"):
-        drafts = pipeline.reply(host.prefill([p.ids for p in prompts]), requests, {})
+        list(Engine(pipeline, len(drafts)).run([Job(d, intervene=False) for d in drafts]))
 
     reasoned = [(*d.request.prompt.ids, *prompter.ids(before_the_answer(d.text))) for d in drafts]
     answers = [prompter.answer(e.solution).ids[:-1] for e in examples if e.solution is not None]
-    losses: list[float] = []
-    firsts_right: list[bool] = []
-    for start in range(0, len(examples), LOSS_BATCH):
-        rows = slice(start, start + LOSS_BATCH)
-        prefill, firsts = host.prefill(reasoned[rows]), [answer[:1] for answer in answers[rows]]
-        losses += to_host(prefill.force(answers[rows]).judge({})[0]).tolist()
-        firsts_right += to_host(prefill.force(firsts).judge({})[1]).tolist()
+    after = [Prompt(ids, ()) for ids in reasoned]
+    wholes, firsts = (
+        score(pipeline, after, replies, intervene=False, batch_size=LOSS_BATCH)
+        for replies in (answers, [answer[:1] for answer in answers])
+    )
     return [
         Outcome(
             example,
@@ -61,12 +62,10 @@ def reason(pipeline: Pipeline, examples: Sequence[Example], max_new_tokens: int)
             fired=False,
             reply=draft.text,
             cut_off=not draft.stopped,
-            loss=loss,
-            first_token_right=first_right,
+            loss=-whole.log_likelihood,
+            first_token_right=first.greedy,
             tokens=len(draft.ids),
             seconds=watch["replies"] / len(examples),
         )
-        for example, draft, loss, first_right in zip(
-            examples, drafts, losses, firsts_right, strict=True
-        )
+        for example, draft, whole, first in zip(examples, drafts, wholes, firsts, strict=True)
     ]

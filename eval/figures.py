@@ -23,6 +23,11 @@ def quoted(method: str) -> tuple[str, str]:
     return "lenient_score", "lenient_interval"
 
 
+def mean_of(values: Sequence[Any], weights: Sequence[int] | None = None) -> float | None:
+    """A method that steers, or a host that takes no edit, has no loss."""
+    return None if None in values else fmean(values, weights)
+
+
 def _groups(outcomes: Sequence[Outcome], key: Callable[[Outcome], Key]) -> dict[Key, list[Outcome]]:
     groups = defaultdict(list)
     for outcome in outcomes:
@@ -53,7 +58,7 @@ def scores(outcomes: Sequence[Outcome]) -> Figures:
         "lenient_score": percent(lenient),
         "lenient_interval": wilson_interval(lenient),
         "first_token_score": percent([outcome.first_token_right for outcome in outcomes]),
-        "loss": fmean(outcome.loss for outcome in outcomes if outcome.loss is not None),
+        "loss": mean_of([outcome.loss for outcome in outcomes]),
         "fired": percent([outcome.fired for outcome in outcomes]),
         "cut_off": sum(outcome.cut_off for outcome in outcomes),
         "no_answer": extracted.count(None),
@@ -85,7 +90,7 @@ def summary(outcomes: Sequence[Outcome], trained_rules: Collection[str]) -> Figu
     means = ("score", "lenient_score", "first_token_score", "loss", "fired") if trained else ()
     families = _groups(outcomes, lambda outcome: outcome.example.family)
     return {
-        "trained_mean": {name: fmean(figures[name] for figures in trained) for name in means},
+        "trained_mean": {name: mean_of([figures[name] for figures in trained]) for name in means},
         "overall": scores(outcomes),
         "by_length": {length: scores(group) for length, group in lengths.items()},
         "by_family": {family: scores(group) for family, group in families.items() if family},

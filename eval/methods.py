@@ -1,4 +1,4 @@
-"""Runs each method on the questions. Those that leave the prompt's states alone share them."""
+"""Runs each method on the questions. All but the LoRAs take the path that users' requests do."""
 
 import re
 from collections import defaultdict
@@ -14,24 +14,27 @@ from eval.journal import Journal
 from eval.outcome import Outcome, Stopwatch
 from train.adapters import Lora, load_lora
 from vsa_jax.block.core import TrainedBlock
-from vsa_jax.block.states import Edit
 from vsa_jax.block.trace import Trace
 from vsa_jax.errors import UserError
+from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft
 from vsa_jax.generation.pipeline import Pipeline, plan
-from vsa_jax.hosts.host import Prefill
+from vsa_jax.hosts.host import require_edits, takes_edits
+from vsa_jax.opening import uses_decoder
 from vsa_jax.recipes.decoder import Writer
 from vsa_jax.recipes.stored import load_writer
+from vsa_jax.runtime.arrays import as_numpy
 from vsa_jax.runtime.console import track
 from vsa_jax.runtime.hardware import release_freed_memory
-from vsa_jax.runtime.mesh import to_host
 from vsa_jax.storage.files import digest, read_record
 from vsa_jax.storage.run import DEFAULT_VARIANT, RECORD, Run
 from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import Prompt
 
 Part = Writer | Lora | None
+"""What a method has trained for it. A block that steers needs nothing."""
 ByMethod = dict[str, list[Outcome]]
+WRITING = ("ns", "oracle")
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,16 @@ class Method:
     def checkpoint(self, run: Run) -> Path | None:
         if self.kind == "lora":
             return run.trained_lora(self.variant)
-        return run.trained_decoder(self.variant) if self.kind in ("ns", "oracle") else None
+        if self.kind not in WRITING:
+            return None
+        needed = uses_decoder(run, self.variant, None) or run.decoder(self.variant).exists()
+        return run.trained_decoder(self.variant) if needed else None
 
-    def load(self, run: Run) -> Part:
+    def load(self, run: Run, writer: str | None) -> Part:
         if self.kind == "lora":
             return load_lora(run, self.variant)
-        return load_writer(run, self.variant) if self.checkpoint(run) else None
+        decodes = self.kind in WRITING and uses_decoder(run, self.variant, writer)
+        return load_writer(run, self.variant) if decodes else None
 
 
 def parse_methods(text: str) -> dict[str, Method]:
@@ -78,6 +85,8 @@ class Runner:
 
     def solve(self, examples: Sequence[Example], parts: Mapping[str, Part]) -> ByMethod:
         """By method, an outcome for each problem."""
+        for method in (name for name, part in parts.items() if part):
+            require_edits(self.pipeline.host, f"The method {method}")
         self._require_room(examples, self.max_new_tokens)
         return self._each_batch("Answering", examples, partial(self._solve, parts))
 
@@ -90,7 +99,7 @@ class Runner:
             lambda batch: {"cot": chain_of_thought.reason(self.pipeline, batch, max_new_tokens)},
         )
 
-    def probe(self, name: str, examples: Sequence[Example], writer: Writer) -> list[Outcome]:
+    def probe(self, name: str, examples: Sequence[Example], writer: Writer | None) -> list[Outcome]:
         """Read each near miss, and generate a reply only where the gate opens."""
         read = self._each_batch(f"Testing the gate on {name}", examples, self._inspect)["gate"]
         fired = [outcome.example for outcome in read if outcome.fired]
@@ -127,39 +136,45 @@ class Runner:
         base, prompts, watch = self.pipeline, self._prompts(batch), Stopwatch()
         solutions = [example.solution for example in batch]
         answers = [base.prompter.answer(s).ids[:-1] for s in solutions if s is not None]
-        with watch.timing("prefill"):
-            shared = base.prefill(prompts)
-            shared.wait()
-        with watch.timing("read"):
-            traces = base.read(prompts, shared)
-        candidates = self._eager.observe(base.views(prompts, shared))
+        # Under steering a loss is 0 or infinite, which the score tells already.
+        with_loss = [m for m, part in parts.items() if part or not m.startswith(WRITING)]
+        with_loss = with_loss if takes_edits(base.host) else []
+        shared: Any = base.prefill(prompts) if with_loss else None
+        views = base.views(prompts, shared) if shared else base.inspect(prompts)
+        traces, candidates = base.block.observe(views), self._eager.observe(views)
         layers = [n for part in parts.values() for n in _edited_layers(part)]
-        # Made when first needed, which is outside every timing.
-        shared_forced = cache(partial(shared.force, answers, min(layers, default=0)))
+        shared_forced = cache(lambda: shared.force(answers, min(layers, default=0)))
 
         outcomes = {}
         for method, part in parts.items():
-            due = [self._solution(method, *pair) for pair in zip(batch, traces, strict=True)]
-            prefill, edit = shared, self._edit(part, due)
-            with watch.timing("own"):
-                if isinstance(part, Lora) and part.adapters:
-                    prefill = part.adapt(base.host).prefill([prompt.ids for prompt in prompts])
-                drafts = self._reply(prompts, prefill, edit)
-            seconds = watch["own"] + (watch["read"] if method.startswith("ns") else 0)
-            seconds += watch["prefill"] if prefill is shared else 0
-            forced = shared_forced() if prefill is shared else prefill.force(answers)
-            losses = to_host(forced.judge(edit)[0])
+            own, prefill, read = self._with(part), shared, traces
+            due: list[str | None] = [None] * len(batch)
+            with watch.timing("replies"):
+                if isinstance(part, Lora):
+                    host = part.adapt(base.host) if part.adapters else base.host
+                    prefill = host.prefill([prompt.ids for prompt in prompts])
+                    requests = [base.request(prompt, self.max_new_tokens) for prompt in prompts]
+                    drafts = base.reply(prefill, requests, part.edit())
+                else:
+                    jobs = self._run(own, method, batch)
+                    drafts, due = [job.draft for job in jobs], [job.trace.answer for job in jobs]
+                    read = [job.trace for job in jobs] if method.startswith("ns") else traces
+            losses: Sequence[float | None] = [None] * len(batch)
+            if method in with_loss:
+                edit = part.edit() if isinstance(part, Lora) else own.edit(due) if part else {}
+                forced = shared_forced() if prefill is shared else prefill.force(answers)
+                losses = as_numpy(forced.judge(edit)[0]).tolist()
             outcomes[method] = [
                 Outcome(
                     batch[n],
-                    traces[n],
+                    read[n],
                     fired=due[n] is not None,
                     reply=draft.text,
                     cut_off=not draft.stopped,
-                    loss=float(losses[n]),
+                    loss=losses[n],
                     first_token_right=draft.ids[0] == answers[n][0],
                     tokens=len(draft.ids),
-                    seconds=seconds / len(batch),
+                    seconds=watch["replies"] / len(batch),
                     candidate=candidates[n].answer,
                 )
                 for n, draft in enumerate(drafts)
@@ -171,14 +186,23 @@ class Runner:
         """The block with its gate at the lowest threshold of the curve."""
         return replace(self.pipeline.block, threshold=min(CURVE_THRESHOLDS))
 
-    def _edit(self, part: Part, due: Sequence[int | str | None]) -> Edit:
-        if isinstance(part, Writer):
-            return replace(self.pipeline, block=replace(self.pipeline.block, writer=part)).edit(due)
-        return part.edit() if part else {}
+    def _with(self, part: Part) -> Pipeline:
+        """A new pipeline, which has kept no prefill that would flatter a method's time."""
+        writer = part if isinstance(part, Writer) else None
+        return replace(self.pipeline, block=replace(self.pipeline.block, writer=writer))
 
-    def _reply(self, prompts: Sequence[Prompt], prefill: Prefill, edit: Edit) -> list[Draft]:
-        requests = [self.pipeline.request(prompt, self.max_new_tokens) for prompt in prompts]
-        return self.pipeline.reply(prefill, requests, edit)
+    def _run(self, pipeline: Pipeline, method: str, batch: Sequence[Example]) -> list[Job]:
+        jobs = []
+        for example, prompt in zip(batch, self._prompts(batch), strict=True):
+            draft = Draft(pipeline.request(prompt, self.max_new_tokens), pipeline.prompter)
+            given = self._truth(example) if method.startswith("oracle") else None
+            jobs.append(Job(draft, intervene=method.startswith("ns") or bool(given), given=given))
+        list(Engine(pipeline, self.batch_size).run(jobs))
+        return jobs
+
+    def _truth(self, example: Example) -> Trace | None:
+        known = not example.problem or example.rule in self.pipeline.block.reader.rule_names
+        return Trace(True, "oracle", written=str(example.solution)) if known else None
 
     def _inspect(self, batch: list[Example]) -> ByMethod:
         views = self.pipeline.inspect(self._prompts(batch))
@@ -188,20 +212,10 @@ class Runner:
         return {"gate": [Outcome(e, t, t.fired, None, candidate=c.answer) for e, t, c in found]}
 
     def _answer_fires(
-        self, writer: Writer, read: Mapping[Example, Outcome], batch: list[Example]
+        self, writer: Writer | None, read: Mapping[Example, Outcome], batch: list[Example]
     ) -> ByMethod:
-        prompts, edit = (
-            self._prompts(batch),
-            self._edit(writer, [read[e].trace.answer for e in batch]),
-        )
-        pairs = zip(batch, self._reply(prompts, self.pipeline.prefill(prompts), edit), strict=True)
-        return {"gate": [replace(read[example], reply=draft.text) for example, draft in pairs]}
-
-    def _solution(self, method: str, example: Example, trace: Trace) -> int | str | None:
-        if method.startswith("ns"):
-            return trace.answer
-        known = not example.problem or example.rule in self.pipeline.block.reader.codebook.rules
-        return example.solution if method.startswith("oracle") and known else None
+        pairs = zip(batch, self._run(self._with(writer), "ns", batch), strict=True)
+        return {"gate": [replace(read[example], reply=job.draft.text) for example, job in pairs]}
 
 
 def _edited_layers(part: Part) -> list[int]:

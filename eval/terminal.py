@@ -57,7 +57,7 @@ def _score_table(results: Figures) -> Table:
                 _with_interval(figures["score"], figures.get("score_interval")),
                 _with_interval(figures["lenient_score"], figures.get("lenient_interval")),
                 f"{figures['first_token_score']:.1f}",
-                f"{figures['loss']:.3f}",
+                "" if figures["loss"] is None else f"{figures['loss']:.3f}",
                 f"{figures['fired']:.1f}",
             )
     return table

@@ -18,3 +18,9 @@ def python(*arguments, status=0, cwd=None, **environment):
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result
+
+
+def without(packages, program):
+    """The output of a program in which these cannot be imported."""
+    blocking = f"import sys; sys.modules.update(dict.fromkeys({packages.split()}))\n"
+    return python("-c", blocking + program).stdout

@@ -3,10 +3,9 @@
 import ast
 import json
 import re
-import subprocess
-import sys
 from graphlib import TopologicalSorter
 
+from tests.commands import without
 from tests.conftest import ROOT
 
 # Each imports only those before it.
@@ -58,15 +57,6 @@ def test_the_running_half_never_imports_the_training_half():
         assert [*filter(TRAINING.match, imports(module, at_once=True))] == [], module
 
 
-def without(packages, program):
-    """Run a program in which these cannot be imported."""
-    blocking = f"import sys; sys.modules.update(dict.fromkeys({packages.split()}))\n"
-    command = [sys.executable, "-c", blocking + program]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
 def test_a_block_runs_with_numpy_alone():
     """On a host of a few lines, which is all that a running host needs to be."""
     program = """
@@ -82,7 +72,8 @@ for call in (lambda: lm.encode("Hi"), lambda: NeurosymbolicLM.load("pretrained-c
         call()
     except UserError as error:
         errors.append("needs JAX" in str(error))
-print(json.dumps([*(reply.text for reply in replies), errors, lm.log_likelihood("Hi", "abc", end=False)]))
+likelihood = lm.log_likelihood("Hi", "a", end=False)
+print(json.dumps([*(reply.text for reply in replies), errors, likelihood]))
 """
     running = [name for name in SOURCES if not TRAINING.match(name)]
     output = without("jax flax optax orbax torch h5py transformers", program % running)

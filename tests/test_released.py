@@ -152,7 +152,7 @@ def test_the_chat_blocks_replies_and_traces():
 @pytest.mark.hub
 @pytest.mark.usefixtures("_optimised")
 def test_a_right_answer_of_pretrained_keeps_its_text_and_its_trace():
-    """Which turns are declined may change. Reading is far quicker than writing, so few are written."""
+    """Which turns are declined may change. Reading is far quicker, so few are written."""
     lines = (RELEASED / "pretrained_turns.jsonl").read_text().splitlines()
     pinned = [*map(json.loads, lines)][:: 1 if transformers.__version__.startswith("4.") else 8]
     whole = [turn for turn in pinned if turn["messages"][-1]["role"] == "user"]

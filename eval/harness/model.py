@@ -28,7 +28,8 @@ from vsa_jax.text.prompts import Prompt
 from vsa_jax.text.raw import RawPrompter
 
 BATCH_SIZE = 16
-MAX_LENGTH = 2048
+# The most of `max_length` that a reply may take from its prompt.
+REPLYS_SHARE = 1 / 4
 SCORED_AT_ONCE = 256
 NO_TURNS = (
     "warning: no prompt is in the model's chat template, so the block answers no whole turn. "
@@ -38,7 +39,10 @@ NO_TURNS = (
 
 @register_model("vsa-jax")
 class HarnessLM(LM):
-    """`options` are those of `ModelOptions`, such as `model`, `dtype` and `trust_rules`."""
+    """`options` are those of `ModelOptions`, such as `model`, `dtype` and `trust_rules`.
+
+    `trust_remote_code` is for lm-eval's data sets. No model's code is run either way.
+    """
 
     def __init__(
         self,
@@ -47,10 +51,11 @@ class HarnessLM(LM):
         threshold: float | None = None,
         intervene: bool = True,
         in_reply: bool = True,
-        max_length: int = MAX_LENGTH,
+        max_length: int | None = None,
         batch_size: int | str = BATCH_SIZE,
         max_batch_size: int | None = None,
         device: str = "auto",
+        trust_remote_code: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
@@ -67,7 +72,8 @@ class HarnessLM(LM):
         self.pipeline = Pipeline.load(folder, str(variant), threshold, chosen)
         self.raw, self.model_name = RawPrompter(self.pipeline.prompter), folder.settings.model.name
         self.intervene, self.in_reply = intervene, in_reply
-        self.max_length = min(max_length, self.pipeline.host.max_positions)
+        positions = self.pipeline.host.max_positions
+        self.max_length, self._warned = min(max_length or positions, positions), set[str]()
 
     @property
     def tokenizer_name(self) -> str:
@@ -110,13 +116,18 @@ class HarnessLM(LM):
         settings = dict(normalize_gen_kwargs(dict(given)))
         tokens, stop = settings.pop("max_gen_toks"), [*filter(None, settings.pop("until"))]
         settings.pop("do_sample", None)  # without it, the temperature has been set to 0
+        if settings.get("num_beams") == 1:
+            del settings["num_beams"]
         if unknown := sorted(set(settings) - {field.name for field in fields(Sampler)}):
             raise UserError(f"The vsa-jax model cannot honour the generation setting {unknown[0]}.")
         # lm-eval seeds NumPy's global generator.
-        sampler = Sampler(**{"seed": np.random.randint(2**31)} | settings)
-        request = self.pipeline.request(
-            self._prompt(self.raw.ids(context), tokens), tokens, sampler, stop
-        )
+        settings.setdefault("seed", np.random.randint(2**31))
+        sampler, ids = Sampler(**settings), self.raw.ids(context)
+        room = max(self.max_length + 1 - len(ids), int(self.max_length * REPLYS_SHARE), 1)
+        if tokens > room:
+            tokens = room
+            self._warn("a reply is allowed fewer tokens than the task asks for")
+        request = self.pipeline.request(self._prompt(ids, tokens), tokens, sampler, stop)
         return Job(Draft(request, self.pipeline.prompter), self.intervene, self.in_reply)
 
     def _pair(self, context: str, continuation: str) -> tuple[Prompt, Sequence[int]]:
@@ -132,10 +143,25 @@ class HarnessLM(LM):
         return self._prompt(ids, len(reply)), reply
 
     def _prompt(self, ids: Sequence[int], reply_tokens: int) -> Prompt:
-        """Cut from the left if it is too long, as lm-eval's own models do."""
+        """If it is too long, it loses its oldest text. A chat keeps its template."""
         if not 0 <= reply_tokens <= self.max_length:
             raise UserError(f"{reply_tokens} tokens do not fit max_length={self.max_length}.")
-        return self.raw.prompt(ids[-(self.max_length + 1 - reply_tokens) :])
+        prompt, excess = self.raw.prompt(ids), len(ids) - 1 + reply_tokens - self.max_length
+        if excess <= 0:
+            return prompt
+        self._warn("a prompt has lost its oldest text")
+        asked = [turn for turn in prompt.turns if turn.role == "user"]
+        if not asked or asked[0].start + excess >= asked[-1].stop:
+            return self.raw.prompt(ids[excess:])
+        # Whole exchanges go first, and then the start of the last question.
+        first, starts = asked[0].start, (turn.start for turn in asked)
+        kept = next((start for start in starts if start >= first + excess), first + excess)
+        return self.raw.prompt([*ids[:first], *ids[kept:]])
+
+    def _warn(self, what: str) -> None:
+        if what not in self._warned:
+            self._warned.add(what)
+            log(f"warning: {what}, to fit max_length={self.max_length}.")
 
     def _windows(self, text: str) -> list[tuple[Prompt, Sequence[int]]]:
         ids = self.pipeline.prompter.ids(text)

@@ -45,7 +45,11 @@ def ratios(
     block: Mapping[str, Figures], baseline: Mapping[str, Figures], rules: Collection[str]
 ) -> Ratios:
     pairs = [(block[rule], baseline[rule]) for rule in rules if rule in block and rule in baseline]
-    losses = [100 * (1 - ours["loss"] / theirs["loss"]) for ours, theirs in pairs if theirs["loss"]]
+    losses = [
+        100 * (1 - ours["loss"] / theirs["loss"])
+        for ours, theirs in pairs
+        if theirs["loss"] and ours["loss"] is not None
+    ]
     scores = [(ours["score"], theirs["lenient_score"]) for ours, theirs in pairs]
     each = [ours / theirs for ours, theirs in scores if theirs]
     return Ratios(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
-from eval.figures import Figures, quoted
+from eval.figures import Figures, mean_of, quoted
 from eval.reporting import charts, paper
 from eval.reporting.evidence import Evidence
 from eval.reporting.section import Section, Table, number
@@ -19,7 +19,10 @@ def pooled(by_rule: Mapping[str, Figures], rules: Collection[str]) -> Figures | 
     if not groups:
         return None
     counts = [group["n"] for group in groups]
-    figures = {"n": sum(counts), "loss": fmean([group["loss"] for group in groups], counts)}
+    figures: Figures = {
+        "n": sum(counts),
+        "loss": mean_of([group["loss"] for group in groups], counts),
+    }
     for kind, interval in map(quoted, ("ns", "standard")):
         figures[kind] = fmean([group[kind] for group in groups], counts)
         hits = round(figures[kind] * sum(counts) / 100)

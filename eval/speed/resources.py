@@ -10,11 +10,13 @@ from vsa_jax.cli.ask import skip_torch_if_unused
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.generation.scoring import score
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.lm import NeurosymbolicLM
 from vsa_jax.runtime.console import track
 from vsa_jax.runtime.hardware import resident_mib
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
+from vsa_jax.text.prompts import Prompt
 
 PASSAGE_TOKENS = 256
 LONGEST_PROMPT = 100
@@ -37,7 +39,7 @@ def _perplexity(pipeline: Pipeline, ids: list[int], passages: int) -> float:
     starts, total = range(0, passages * PASSAGE_TOKENS, PASSAGE_TOKENS), 0.0
     for start in track(starts, "Scoring", passages):
         first, *rest = ids[start : start + PASSAGE_TOKENS]
-        total += float(pipeline.host.prefill([(first,)]).force([tuple(rest)]).judge({})[0][0])
+        total -= score(pipeline, [Prompt((first,), ())], [rest], intervene=False)[0].log_likelihood
     return math.exp(total / (passages * (PASSAGE_TOKENS - 1)))
 
 

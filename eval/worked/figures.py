@@ -12,7 +12,7 @@ from rich.table import Table
 from eval.figures import Figures
 from eval.scoring import extract_answer, is_close, percent, wilson_interval
 from eval.worked.replies import Worked
-from eval.worked.sums import NUMBER, stated_sums
+from eval.worked.sums import NUMBER, check_fire, stated_sums
 from vsa_jax.tables.examples import Example
 
 RESAMPLES = 2000
@@ -38,23 +38,33 @@ def _is_copied(text: str, start: int, end: int) -> bool:
     return any(is_close(number, text[start:end].replace(",", "").lstrip("-")) for number in later)
 
 
+def verdicts(reply: Worked, example: Example) -> list[bool | None]:
+    """For each fire, whether its number is right, or None if that cannot be told."""
+    if reply.whole_turn:
+        return [is_right(reply, example)]
+    sums, text = dict(stated_sums(reply.text)), reply.text
+    asked = "\n".join(message.content for message in example.messages)
+    return [
+        sums.get(start, check_fire(f"{asked}\n{text[:start]}", expression or "", text[start:end]))
+        for (start, end), expression in zip(reply.spans, reply.expressions, strict=True)
+    ]
+
+
 def method_figures(replies: Sequence[Worked], examples: Sequence[Example]) -> Figures:
-    """`wrong_fires` is of the fires at which the judge also finds a sum."""
+    """`wrong_fires` is of every fire, and counts as wrong those that are `unjudged`."""
     right = [*map(is_right, replies, examples)]
     judged = [dict(stated_sums(reply.text)) for reply in replies]
-    fires = [
-        (reply.text, start, end, sums.get(start))
-        for reply, sums in zip(replies, judged, strict=True)
-        for start, end in (() if reply.whole_turn else reply.spans)
-    ]
+    fires = [(r.text, *span) for r in replies if not r.whole_turn for span in r.spans]
+    checked = [verdict for own in map(verdicts, replies, examples) for verdict in own]
     return {
         "n": len(replies),
         **_share("score", right),
         "lenient_score": percent(right),
         **_share("wrong_sums", [not ok for sums in judged for ok in sums.values()]),
-        **_share("wrong_fires", [not ok for *_, ok in fires if ok is not None]),
-        **_share("copied", [_is_copied(*fire[:3]) for fire in fires]),
+        **_share("wrong_fires", [not ok for ok in checked]),
+        **_share("copied", [_is_copied(*fire) for fire in fires]),
         "fires": len(fires),
+        "unjudged": checked.count(None),
         "whole_turn": sum(reply.whole_turn for reply in replies),
         "cut_off": sum(reply.cut_off for reply in replies),
     }
@@ -89,9 +99,13 @@ def comparisons(replies: Mapping[str, Sequence[Worked]], examples: Sequence[Exam
     return {name: figures for name, figures in found.items() if figures}
 
 
-def unchanged(standard: Sequence[Worked], watched: Sequence[Worked]) -> Figures:
+def unchanged(
+    standard: Sequence[Worked], watched: Sequence[Worked], examples: Sequence[Example]
+) -> Figures:
     same = [a.text == b.text for a, b in zip(standard, watched, strict=True)]
-    return _share("unchanged", same) | {"fires": sum(len(reply.spans) for reply in watched)}
+    checked = [verdict for own in map(verdicts, watched, examples) for verdict in own]
+    counts = {"fires": len(checked), "wrong_fires": len(checked) - checked.count(True)}
+    return _share("unchanged", same) | counts
 
 
 def share_text(figures: Figures, name: str) -> str:

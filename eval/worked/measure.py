@@ -30,7 +30,7 @@ def measure(
     for name, examples in negatives.items():
         tokens = min(max_new_tokens, NEGATIVE_TOKENS)
         pair = {method: worker.replies(method, name, examples, tokens) for method in METHODS[:2]}
-        left_alone[name] = figures.unchanged(*pair.values())
+        left_alone[name] = figures.unchanged(pair["standard"], pair["ns"], examples)
         records += [r for m, group in pair.items() for r in _records(m, name, examples, group)]
     return {
         "summary": {m: {"overall": figures.method_figures(g, problems)} for m, g in solved.items()},
@@ -53,4 +53,5 @@ def _records(
             "right": figures.is_right(reply, example),
             "spans": reply.spans,
             "expressions": reply.expressions,
+            "verdicts": figures.verdicts(reply, example),
         }

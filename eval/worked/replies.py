@@ -57,7 +57,8 @@ class Worker(NamedTuple):
 def _worked(job: Job) -> Worked:
     reply = job.reply
     spans = [(trace.start or 0, trace.end or 0) for trace in reply.traces]
+    expressions = [trace.expression for trace in reply.traces]
     if isinstance(job.draft, CalculatorDraft):
         spans = [span for span in job.draft.spans if span[1] <= len(reply.text)]
-    expressions = [trace.expression for trace in reply.traces]
+        expressions = [*job.draft.expressions[: len(spans)]]
     return Worked(reply.text, reply.cut_off, spans, expressions, reply.trace.fired)

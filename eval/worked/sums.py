@@ -47,6 +47,10 @@ class Due(NamedTuple):
     money: bool
     minus: bool
     """The sign has been written."""
+    side: str
+    """The text that ends in the sum."""
+    expression: str
+    """The sum alone, in plain signs and with its numbers as they were written."""
 
 
 class Stated(NamedTuple):
@@ -72,8 +76,11 @@ def due_after(text: str) -> Due | None:
         )
         if side.strip() in ("", earlier.partition("=")[0].strip()):
             side = earlier.rpartition("=")[2]
-    value = _value_at_end(side)
-    return None if value is None else Due(value, bool(link["money"]), bool(link["minus"]))
+    expression = _sum_at_end(side)
+    value = _value_of(expression)
+    if value is None:
+        return None
+    return Due(value, bool(link["money"]), bool(link["minus"]), side, expression)
 
 
 def stated_sums(reply: str) -> Iterator[Stated]:
@@ -81,19 +88,44 @@ def stated_sums(reply: str) -> Iterator[Stated]:
     for number in re.finditer(rf"(?<![\d.,]){NUMBER}", reply):
         due, rest = due_after(reply[: number.start()]), reply[number.end() :]
         if due and rest.strip(".,") and not GOES_ON.match(rest):
-            written = Fraction(number[0].replace(",", "")) * (-1 if due.minus else 1)
-            slack = Fraction(1, 10 ** len(number[0].partition(".")[2]))
+            written = "-" * due.minus + number[0]
             values = [due.value, 100 * due.value] if rest.startswith("%") else [due.value]
-            yield Stated(number.start() - due.minus, any(abs(written - v) < slack for v in values))
+            yield Stated(number.start() - due.minus, any(_rounds_to(v, written) for v in values))
 
 
-def _value_at_end(side: str) -> Fraction | None:
+def check_fire(before: str, expression: str, written: str) -> bool | None:
+    """Judge a computed number by what its writer says that it read. None if that cannot be done.
+
+    >>> check_fire("Of 1,200 seats, 15% are free. Free: ", "15% of 1200", "180")
+    True
+    """
+    value = _value_of(_sum_at_end(expression))
+    if value is None or not re.fullmatch(f"-?{NUMBER}", written):
+        return None
+    return _numbers(expression) <= _numbers(before) and _rounds_to(value, written, Fraction(1, 2))
+
+
+def _numbers(text: str) -> set[Fraction]:
+    return {Fraction(number.replace(",", "")) for number in re.findall(NUMBER, text)}
+
+
+def _rounds_to(value: Fraction, written: str, slack: Fraction | None = None) -> bool:
+    """Up or down; or within so much of the last place."""
+    error = abs(Fraction(written.replace(",", "")) - value) * 10 ** len(written.partition(".")[2])
+    return error < 1 if slack is None else error <= slack
+
+
+def _sum_at_end(side: str) -> str:
     for pattern, plain in REWRITES.items():
         side = re.sub(pattern, plain, side)
     found = SUM.search(side[-300:])
     if not found or re.search(r"([-+*/^\d)%]|\bof)\s*$", side[-300:][: found.start()]):
-        return None
-    source = re.sub("[A-Za-z²³,]", "", found[0]).replace("^", "**")
+        return ""
+    return found[0].strip()
+
+
+def _value_of(expression: str) -> Fraction | None:
+    source = re.sub("[A-Za-z²³,]", "", expression).replace("^", "**")
     source = source.removeprefix("(") if source.count("(") > source.count(")") else source
     source = re.sub(r"^([\d.\s]+)([-+])\s*([\d.]+%)\s*$", r"\1*(1\2\3)", source)
     source = re.sub(r"([\d.]+)%", r"(\1/100)", source).strip()

@@ -15,7 +15,7 @@ from vsa_jax import UserError
 def base():
     from eval.harness.model import HarnessLM  # slow, so not for every worker that collects this
 
-    return HarnessLM(RUN, intervene=False, max_length=40, **OPEN)
+    return HarnessLM(RUN, intervene=False, max_length=40, trust_remote_code=True, **OPEN)
 
 
 def rows(name):
@@ -95,3 +95,18 @@ def test_generation_is_that_of_transformers_and_stops(base):
     assert found == [text, text.split(text[-2:])[0]]
     with pytest.raises(UserError, match="num_beams"):
         base.generate_until(requests(("Tell me", {"num_beams": 4})))
+
+
+def test_a_long_reply_leaves_the_prompt_whole(base, capsys):
+    ids = ids_of("Tell me a number", bos=True)
+    request = base._job("Tell me a number", {"max_gen_toks": 40, "num_beams": 1}).draft.request
+    assert (list(request.prompt.ids), request.max_new_tokens) == (ids, 41 - len(ids))
+    assert "fewer tokens" in capsys.readouterr().err
+
+
+def test_a_chat_that_is_too_long_loses_whole_exchanges(base, monkeypatch):
+    exchange = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "12"}]
+    kept = ids_of(templated([*exchange, *CHAT]))
+    monkeypatch.setattr(base, "max_length", len(kept) + 4)
+    prompt = base._job(templated([*exchange * 3, *CHAT]), {"max_gen_toks": 2}).draft.request.prompt
+    assert (list(prompt.ids), len(prompt.turns)) == (kept, 3)

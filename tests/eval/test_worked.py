@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eval import benchmark
-from eval.worked.calculator import CalculatorDraft
+from eval.worked.calculator import CalculatorDraft, written
 from eval.worked.figures import comparisons, method_figures
 from eval.worked.replies import Worked
 from eval.worked.sums import due_after, stated_sums
-from tests.conftest import FIXTURES, OPEN, ROOT
+from tests.commands import without
+from tests.conftest import FIXTURES, OPEN
+from tests.reading import read_negatives
 from vsa_jax import UserError
 from vsa_jax.generation.loop import Request
 from vsa_jax.tables.examples import Example
@@ -50,7 +52,56 @@ def test_rounding_a_step_and_a_cut_number_are_no_mistakes():
 
 
 def test_the_judge_shares_no_code_with_the_block():
-    assert "vsa_jax" not in (ROOT / "eval/worked/sums.py").read_text()
+    program = "from eval.worked.sums import due_after; print(due_after('3 * 4 = ').value)"
+    assert without("vsa_jax", program) == "12\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expression", "verdict"),
+    [
+        ("3 * 4 = 12 pens", "", True),
+        ("3 * 5 = 12 pens", "3 * 4", False),
+        ("Boxes: 3. In all, 12", "3 * 4", True),
+        ("Boxes: 2. In all, 12", "3 * 4", False),
+        ("Boxes: 3. In all, 12", "3 + 4", False),
+        ("Boxes: 3. In all, 12", "lcm(3, 4)", None),
+    ],
+)
+def test_every_fire_is_judged(text, expression, verdict):
+    start, example = text.index("12"), Example("A box holds 4 pens.", accepted=12)
+    reply = Worked(text, False, [(start, start + 2)], [expression], False)
+    figures = method_figures([reply], [example])
+    assert (figures["wrong_fires_of"], figures["unjudged"]) == ([not verdict, 1], verdict is None)
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("$1,250.00 * 4 = $", "5,000.00"),
+        ("Well, 1250 * 4 = ", "5000"),
+        ("$10 / 3 = ", "3.33"),
+        ("$10 / $3 = ", "3.333333"),
+    ],
+)
+def test_the_calculator_writes_as_the_block_does(text, number):
+    assert written(due_after(text)) == number
+
+
+def test_negatives_take_a_column_of_answers(tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer\nHow many?,12\nWhere?,Paris\nWhy?,\n")
+    assert [e.solution for e in read_negatives(tmp_path / "a.csv")] == [12, None, None]
+
+
+def test_the_benchmark_runs_on_a_host_that_takes_no_edit(tmp_path, monkeypatch):
+    monkeypatch.delattr("vsa_jax.hosts.flax.host.FlaxHost.token_directions")
+    monkeypatch.delattr("vsa_jax.hosts.flax.host.FlaxPrefill.force")
+    flags = {"run": str(FIXTURES / "format_3"), "limit": 3, "max_new_tokens": 24, **OPEN}
+    benchmark.benchmark(benchmark.Options(out=tmp_path / "out.json", **flags))
+    summary = json.loads((tmp_path / "out.json").read_text())["summary"]
+    assert [own["overall"]["loss"] for own in summary.values()] == [None] * 3
+    assert [summary[method]["overall"]["score"] for method in ("standard", "oracle")] == [0, 100]
+    with pytest.raises(UserError, match="does not allow"):
+        benchmark.benchmark(benchmark.Options(out=tmp_path / "b.json", writer="decoder", **flags))
 
 
 def test_the_calculator_forces_a_result_and_ends_it(files):
@@ -67,7 +118,7 @@ def test_the_calculator_forces_a_result_and_ends_it(files):
 def test_the_figures():
     examples = [Example("", accepted=12)] * 2
     wrong = Worked("3 * 4 = 13 so 13.", False, [], [], False)
-    right = Worked("3 * 4 = 12 so 12.", False, [(8, 10)], [], False)
+    right = Worked("3 * 4 = 12 so 12.", False, [(8, 10)], ["3 * 4"], False)
     figures = method_figures([wrong, right], examples)
     assert [figures[name] for name in ("score", "wrong_sums", "wrong_fires", "copied")] == [
         50,

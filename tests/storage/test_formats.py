@@ -43,6 +43,7 @@ def test_a_stored_run_opens_whole_and_answers_as_it_did(version, tmp_path):
     assert stored["format_version"] == version
     flags = {"methods": ",".join(stored["methods"]), "negatives": (), "max_new_tokens": 3} | OPEN
     benchmark.benchmark(benchmark.Options(str(run), **flags))  # counts as finished
+    flags["writer"] = "decoder"
     benchmark.benchmark(benchmark.Options(str(run), out=tmp_path / "again.json", **flags))
     pairs = zip(
         *map(replies, (run / "results.replies.jsonl", tmp_path / "again.replies.jsonl")),

@@ -7,9 +7,10 @@ from pathlib import Path
 from vsa_jax.errors import UserError
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, RULES, Declined, Problem, call_text
 from vsa_jax.tables.agreement import contradiction
-from vsa_jax.tables.columns import column_name
+from vsa_jax.tables.columns import ALIASES, column_name
 from vsa_jax.tables.examples import Example
 from vsa_jax.tables.layout import question_rows, table_rows
+from vsa_jax.tables.numbers import readings
 from vsa_jax.tables.options import PLAIN, FileOptions
 from vsa_jax.tables.rows import Row
 from vsa_jax.tables.text_file import TextFile
@@ -61,15 +62,24 @@ def placed_problems(
 
 
 def negatives(path: Path, options: FileOptions = PLAIN) -> Iterator[Example]:
-    """Prompts that the gate should leave alone, with an optional `kind` and `solution`."""
+    """Prompts that the gate should leave alone, with an optional `kind` and answer."""
     rows = question_rows(TextFile.read(path, options.encoding), options)
     for row in _not_empty(rows, path, "rows"):
         yield Example(
             row.text("question", may_be_blank=True),
             family=row.text("kind") if row.has("kind") else path.stem,
             context=row.messages("context"),
-            accepted=row.number("solution") if row.has("solution") else None,
+            accepted=_accepted(row),
         )
+
+
+def _accepted(row: Row) -> int | str | None:
+    """A column of answers may also hold words, and then no bare number is right."""
+    if row.has("solution"):
+        return row.number("solution")
+    column = next((n for n, ours in ALIASES.items() if ours == "solution" and row.has(n)), None)
+    is_number = column and readings(str(row.cells[column]).rpartition("####")[2].strip())
+    return row.number(column) if column and is_number else None
 
 
 def write_problems(path: Path, examples: Sequence[Example]) -> None:
