@@ -170,16 +170,22 @@ def resources() -> Rows:
 
 def serving() -> Rows:
     results = _load("serving")
-    speed, memory = results["throughput"], results["memory"]
     yield _link("serving"), ""
-    for side in ("served", "offline"):
-        yield f"tokens a second, {side}", f"{speed[f'{side}_tokens_per_second']:.0f}"
-    yield (
-        "replies that are those of one client alone",
-        f"{speed['same_as_alone']} of {speed['prompts']}",
-    )
-    yield f"resident MiB after {memory['requests']:,} requests", f"{memory['resident_mib'][-1]:.0f}"
-    yield "growth over the second half", f"{memory['second_half_growth']:.1%}"
+    if row := results.get("throughput"):
+        rates = (f"{row[f'{side}_tokens_per_second']:.0f}" for side in ("served", "offline"))
+        yield "tokens a second, served and offline", " and ".join(rates)
+    if row := results.get("turns"):
+        seconds = f"{row['first_seconds']:.2f} and {row['tenth_seconds']:.2f}"
+        yield "seconds to the first text, in the first turn and the tenth", seconds
+    if row := results.get("pause"):
+        during = f"longest pause during a prompt of {row['prompt_tokens']:,} tokens"
+        yield during, f"{row['longest_pause_steps']:.1f} steps"
+    if row := results.get("refusal"):
+        seconds = f"{row['refused_seconds']:.2f} and {row['read_seconds']:.2f}"
+        yield "seconds to refuse an over-long chat, and only to read it", seconds
+    if row := results.get("memory"):
+        yield f"resident MiB after {row['requests']:,} requests", f"{row['resident_mib'][-1]:.0f}"
+        yield "growth over the second half", f"{row['second_half_growth']:.1%}"
 
 
 TABLES: dict[str, Callable[[], Rows]] = {

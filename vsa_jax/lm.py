@@ -18,6 +18,7 @@ from vsa_jax.opening import open_trained
 from vsa_jax.research import HiddenStates, Value, encoding, hidden_states, log_likelihood, patch
 from vsa_jax.runtime.hardware import Device, RunningDtype
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
+from vsa_jax.text.chat_template import thinking
 from vsa_jax.text.messages import Context, conversation
 from vsa_jax.text.prompts import Prompt
 
@@ -88,6 +89,7 @@ class NeurosymbolicLM:
         max_new_tokens: int = ...,
         intervene: bool = ...,
         in_reply: bool = ...,
+        think: bool | None = ...,
         batch_size: int = ...,
         on_text: Callable[[str], None] | None = ...,
         **sampling: Unpack[Sampling],
@@ -101,6 +103,7 @@ class NeurosymbolicLM:
         max_new_tokens: int | Sequence[int] = ...,
         intervene: bool | Sequence[bool] = ...,
         in_reply: bool | Sequence[bool] = ...,
+        think: bool | Sequence[bool | None] | None = ...,
         batch_size: int = ...,
         **sampling: Any,
     ) -> list[Reply]: ...
@@ -112,6 +115,7 @@ class NeurosymbolicLM:
         max_new_tokens: int | Sequence[int] = 256,
         intervene: bool | Sequence[bool] = True,
         in_reply: bool | Sequence[bool] = True,
+        think: bool | Sequence[bool | None] | None = None,
         batch_size: int = 16,
         on_text: Callable[[str], None] | None = None,
         **sampling: Any,
@@ -123,11 +127,11 @@ class NeurosymbolicLM:
         for `stop` that is a list of lists, as a list of strings applies to all.
         `on_text` is given each new piece of a single reply as it is written.
         With `in_reply=False` the block answers whole turns alone, and leaves longer replies be.
+        `think` switches a model's thinking on or off. By default its chat template decides.
         """
         _require_count("batch_size", batch_size)
-        settings = dict(
-            sampling, max_new_tokens=max_new_tokens, intervene=intervene, in_reply=in_reply
-        )
+        settings = dict(sampling, max_new_tokens=max_new_tokens, think=think)
+        settings |= {"intervene": intervene, "in_reply": in_reply}
         if not _is_list_of_prompts(prompt):
             return _drain(self._stream(self._job(prompt, **settings)), on_text)
         if on_text:
@@ -144,17 +148,19 @@ class NeurosymbolicLM:
         max_new_tokens: int = 256,
         intervene: bool = True,
         in_reply: bool = True,
+        think: bool | None = None,
         **sampling: Unpack[Sampling],
     ) -> Generator[str | Trace, None, Reply]:
         """Yield one reply's pieces of text, and a `Trace` before each number that is computed."""
         if _is_list_of_prompts(prompt):
             raise UserError("stream writes one reply. Pass one question, not a list.")
-        job = self._job(prompt, intervene, in_reply, max_new_tokens=max_new_tokens, **sampling)
-        return self._stream(job)
+        settings = dict(sampling, max_new_tokens=max_new_tokens, think=think)
+        return self._stream(self._job(prompt, intervene, in_reply, **settings))
 
-    def read(self, prompt: str | Messages) -> Trace:
+    def read(self, prompt: str | Messages, *, think: bool | None = None) -> Trace:
         """What the block would do with a question, without generating a reply."""
-        return self._pipeline.block.observe(self._pipeline.inspect([self._prompt(prompt)]))[0]
+        views = self._pipeline.inspect([self._prompt(prompt, think)])
+        return self._pipeline.block.observe(views)[0]
 
     @property
     def codebook(self) -> "Codebook":
@@ -204,17 +210,22 @@ class NeurosymbolicLM:
             self._pipeline, self._prompt(prompt), answer, end, intervene, in_reply
         )
 
-    def _prompt(self, prompt: str | Messages) -> Prompt:
-        return self._pipeline.prompter.prompt(conversation(prompt))
+    def _prompt(self, prompt: str | Messages, think: bool | None = None) -> Prompt:
+        return self._pipeline.prompter.prompt(conversation(prompt), thinking(think))
 
     def _request(
-        self, messages: Context, max_new_tokens: Any, stop: Any = None, **sampler: Any
+        self,
+        messages: Context,
+        max_new_tokens: Any,
+        stop: Any = None,
+        think: Any = None,
+        **sampler: Any,
     ) -> Request:
         _require_count("max_new_tokens", max_new_tokens)
         stop = [stop] if isinstance(stop, str) else stop or []
         if not (isinstance(stop, list | tuple) and all(s and isinstance(s, str) for s in stop)):
             raise UserError("stop must be a string, or a list of strings, and none may be empty.")
-        prompt = self._pipeline.prompter.prompt(messages)
+        prompt = self._pipeline.prompter.prompt(messages, thinking(think))
         self._pipeline.require_room(prompt, messages[-1].content, max_new_tokens)
         return self._pipeline.request(prompt, max_new_tokens, Sampler(**sampler), stop)
 

@@ -1,6 +1,7 @@
-"""One real server process, driven by the `openai` client. The last test ends it."""
+"""A real server process, driven by the `openai` client. The last test ends it."""
 
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -11,29 +12,13 @@ import pytest
 from openai.types import Completion, ErrorObject, Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from eval.speed.server_process import server_process
-from tests.conftest import ROOT
-from tests.faces import CHAT, FLAGS, QUESTION, eager_lm, ids_of, templated, torch_reply
+from tests.faces import CHAT, QUESTION, eager_lm, ids_of, templated, torch_reply
+from tests.server.conftest import CONTEXT, KEY, ORIGIN
+from vsa_jax.server.app import BODY_SECONDS
 
-KEY = "a-test-key"
-CONTEXT = 120_000
-LIMITS = ("--batch-size=2", "--max-queue=2", f"--max-context={CONTEXT}", "--max-new-tokens=6")
 BASE = {"extra_body": {"intervene": False}}
 # The random model never ends its turn, so only a hang-up ends such a reply.
 ENDLESS = {"messages": CHAT, "max_tokens": 100_000, "intervene": False}
-
-
-@pytest.fixture(scope="module")
-def server():
-    flags = [*FLAGS, *LIMITS, "--threshold=0", f"--api-key={KEY}"]
-    with server_process(flags, cwd=ROOT) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with openai.OpenAI(base_url=f"{server.url}/v1", api_key=KEY, max_retries=0) as client:
-        yield client
 
 
 def chat(client, messages=CHAT, **fields):
@@ -135,16 +120,19 @@ def test_defaults_nulls_and_content_parts_are_taken(server):
 @pytest.mark.parametrize(
     ("param", "value"),
     [
-        ("frequency_penalty", 0.5),
-        ("logprobs", True),
-        ("tools", [{"type": "function", "function": {"name": "f"}}]),
-        ("response_format", {"type": "json_object"}),
+        ("frequency_penalty", 3),
+        ("logit_bias", {"999999": 1}),
+        ("top_logprobs", 21),
+        ("tool_choice", "required"),
+        ("response_format", {"type": "json_schema"}),
+        ("response_format", {"type": "json_schema", "json_schema": {"schema": {"type": "x"}}}),
+        ("chat_template_kwargs", {"chat_template": "{{ 1 }}"}),
+        ("store", True),
         ("audio", {"voice": "any"}),
         ("no_such_field", 1),
         ("temperature", -1),
         ("temperature", float("nan")),
         ("max_tokens", 0),
-        ("max_tokens", CONTEXT),
         ("n", 5),
         ("stop", ["a"] * 99),
         ("intervene", "no"),
@@ -162,7 +150,7 @@ def test_a_field_that_cannot_be_honoured_is_named(server, param, value):
 @pytest.mark.parametrize(
     ("fields", "param", "code"),
     [
-        ({"logprobs": 0}, "logprobs", "unsupported_parameter"),
+        ({"echo": True}, "echo", "unsupported_parameter"),
         ({"prompt": [10**6]}, "prompt", None),
         ({"prompt": [7] * CONTEXT}, "prompt", "context_length_exceeded"),
     ],
@@ -178,6 +166,20 @@ def test_other_faults_have_openais_shape_too(server):
     answers = [answer(server, body) for body in bodies] + [answer(server, {}, "/v1/embeddings")]
     assert [status for status, _ in answers] == [400] * 5 + [413] * 2 + [404]
     assert all(ErrorObject.model_validate(body["error"]).message for _, body in answers)
+
+
+def test_only_the_given_origin_may_call_from_a_browser(server):
+    def allowed(method, origin, **headers):
+        with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+            connection.request(method, "/v1/chat/completions", None, {"Origin": origin, **headers})
+            response = connection.getresponse()
+            return response.status, response.getheader("Access-Control-Allow-Origin")
+
+    asking = {"Access-Control-Request-Method": "POST"}
+    asking["Access-Control-Request-Headers"] = "authorization, x-stainless-os"
+    assert allowed("OPTIONS", ORIGIN, **asking) == (200, ORIGIN)
+    assert allowed("OPTIONS", "http://other.test", **asking) == (400, None)
+    assert allowed("POST", ORIGIN) == (401, ORIGIN)
 
 
 def test_the_key_guards_the_api(client):
@@ -214,9 +216,14 @@ def test_a_full_queue_refuses_and_a_hang_up_frees_its_place(server, client):
 
 
 def test_sigterm_finishes_the_running_and_the_waiting_replies(server, client):
+    """It does not wait for a client that has sent half a body."""
+    stalled = socket.create_connection(("127.0.0.1", server.port))
+    head = f"POST /v1/completions HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\n"
+    stalled.sendall(f"{head}Content-Length: 99\r\n\r\n{{".encode())
     stream = chat(client, stream=True, n=4, max_tokens=90, **BASE)
     server.process.terminate()
     ends = [chunk.choices[0].finish_reason for chunk in stream]
     assert [*filter(None, ends)] == ["length"] * 4
-    assert server.process.wait(120) == 0
+    with stalled:
+        assert server.process.wait(BODY_SECONDS / 2) == 0
     assert "Traceback" not in "".join(server.log)

@@ -5,7 +5,7 @@ loop may guess tokens and take them back.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -63,6 +63,8 @@ class _Watched:
     """The prompt's tokens from the reply's start. The last is that of step 0."""
     states: list[Float[np.ndarray, " width"]]
     """From the reply's start too."""
+    allows: Callable[[Sequence[int]], bool]
+    """Whether these tokens may come next. A number that may not is left to the model."""
     cues: list[Cue] = field(default_factory=list)
     """By step."""
     fires: list[Fire] = field(default_factory=list)
@@ -78,7 +80,13 @@ class Watch:
         self._watched: dict[int, _Watched] = {}
 
     def open(
-        self, row: int, prompt: Sequence[int], view: View, trace: Trace, in_reply: bool
+        self,
+        row: int,
+        prompt: Sequence[int],
+        view: View,
+        trace: Trace,
+        in_reply: bool,
+        allows: Callable[[Sequence[int]], bool] = lambda tokens: True,
     ) -> None:
         """Start a reply to a prompt that the block has observed, with that trace."""
         block, start = self.block, view.reply_start
@@ -88,7 +96,9 @@ class Watch:
                 self._decoded.add(row)
         elif in_reply and block.watcher:
             reader = block.watcher.start(view, block.reader, block.threshold, block.audit)
-            self._watched[row] = _Watched(reader, prompt[start:], list(view.states[start:-1]))
+            self._watched[row] = _Watched(
+                reader, prompt[start:], list(view.states[start:-1]), allows
+            )
 
     def close(self, row: int) -> None:
         self._whole.pop(row, None)
@@ -161,5 +171,7 @@ class Watch:
         if not trace.answer:
             return None
         rest = trace.answer.removeprefix("-") if cue.minus else trace.answer
-        reply.fires.append(Fire(step, prompter.answer(rest), trace))
-        return Steer(reply.fires[-1].ids[0])
+        if not reply.allows((fire := Fire(step, prompter.answer(rest), trace)).ids):
+            return None
+        reply.fires.append(fire)
+        return Steer(fire.ids[0])

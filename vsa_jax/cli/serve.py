@@ -1,10 +1,15 @@
 """`python -m vsa_jax serve`."""
 
 import os
+import re
 from dataclasses import dataclass
+from typing import Annotated
+
+import tyro
 
 from vsa_jax.cli.ask import skip_torch_if_unused
 from vsa_jax.cli.command import require_extra
+from vsa_jax.cli.thinking import ThinkingOptions
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.opening import open_trained
@@ -13,10 +18,11 @@ from vsa_jax.server.limits import Limits
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
 
 KEY_VARIABLE = "VSA_JAX_API_KEY"
+ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/*\s]+")
 
 
 @dataclass(frozen=True)
-class Options(Limits, ModelOptions):
+class Options(Limits, ThinkingOptions, ModelOptions):
     """Serve the model and its block over OpenAI's HTTP API."""
 
     run: str = PRETRAINED
@@ -28,6 +34,8 @@ class Options(Limits, ModelOptions):
     """With 0, any free port."""
     api_key: str | None = None
     """The bearer token that clients must send. Default: $VSA_JAX_API_KEY, or else none."""
+    cors: Annotated[tuple[str, ...], tyro.conf.UseAppendAction] = ()
+    """An origin, such as http://localhost:3000 or *, whose pages may call. May be repeated."""
     threshold: float | None = None
     """The similarity that opens the gate. Default: the block's own."""
 
@@ -42,7 +50,10 @@ def serve(options: Options) -> None:
     key = os.environ.get(KEY_VARIABLE) if options.api_key is None else options.api_key
     if key is not None and not (key and key.isascii() and key.isprintable() and key == key.strip()):
         raise UserError(f"--api-key or ${KEY_VARIABLE} is empty, or is not plain ASCII text.")
-    require_extra("serve", "fastapi", "pydantic", "uvicorn")
+    think, origins = options.thinks, [origin.rstrip("/").lower() for origin in options.cors]
+    if wrong := [origin for origin in origins if not ORIGIN.fullmatch(origin)]:
+        raise UserError(f"--cors takes an origin such as http://localhost:3000, not {wrong[0]!r}.")
+    require_extra("serve", "fastapi", "llguidance", "pydantic", "uvicorn")
     from vsa_jax.server import listening
 
     # Before the model is loaded, so that a port in use is reported at once.
@@ -60,4 +71,5 @@ def serve(options: Options) -> None:
         with Worker(pipeline, options) as worker:
             # A folder's full path is not for clients to see.
             name = run.folder.name if run.results_folder == run.folder else run.name
-            listening.run(create_app(worker, name, key), listener)
+            app = create_app(worker, name, key, origins, think)
+            listening.run(app, listener, lambda: worker.held > 0)

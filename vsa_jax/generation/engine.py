@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from vsa_jax.block.trace import SWITCHED_OFF, Trace
@@ -10,12 +10,14 @@ from vsa_jax.block.watch import Fire, Watch, placed
 from vsa_jax.generation.loop import Batch, Draft
 from vsa_jax.generation.pipeline import Pipeline, plan
 from vsa_jax.generation.reply import Reply
+from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.host import Prefill
 
 # Several prompts run faster together, so in a large batch they wait for this share of it.
 SHARE_TO_REFILL = 1 / 8
 # A larger prefill is not worth its memory, once its replies have begun.
 MOST_KEPT_TOKENS = 4096
+NO_PLACE = "the reply must be JSON of a form that the bare answer does not have"
 
 
 @dataclass(eq=False)
@@ -65,18 +67,21 @@ class Engine:
         self._watch = Watch(pipeline.block, pipeline.prompter)
         self._rows = count()
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.waiting or self.running)
+
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
         """Yield each job as it ends."""
         self.waiting += sorted(jobs, key=lambda job: job.draft.request.prompt.ids)
-        while self.waiting or self.running:
+        while self.is_busy:
             yield from (job for job in self.step() if job.draft.done)
 
     def step(self) -> list[Job]:
         """One pass of the model. Returns the jobs that it advanced."""
-        free = self.size - len(self.running)
-        if self.waiting and free >= max(1, min(self.size * SHARE_TO_REFILL, len(self.waiting))):
-            self._admit([self.waiting.popleft() for _ in range(min(free, len(self.waiting)))])
-        self._batch.step(self._watch.edit, self._watch.expected, self._watch.steer)
+        self._refill()
+        if self.running:
+            self._batch.step(self._watch.edit, self._watch.expected, self._watch.steer)
         advanced = dict(self.running)
         for row, job in advanced.items():
             job.fires = [f for f in self._watch.fires(row) if f.step < len(job.draft.ids)]
@@ -95,17 +100,23 @@ class Engine:
         self._watch.close(row)
         del self.running[row]
 
-    def _admit(self, jobs: Sequence[Job]) -> None:
-        pipeline = self.pipeline
+    def _refill(self) -> None:
+        pipeline, free = self.pipeline, self.size - len(self.running)
+        if not self.waiting or free < max(1, min(self.size * SHARE_TO_REFILL, len(self.waiting))):
+            return
+        jobs = [self.waiting.popleft() for _ in range(min(free, len(self.waiting)))]
         for indices in plan([job.draft.request.prompt for job in jobs], len(jobs)):
-            joining = {next(self._rows): jobs[index] for index in indices}
-            self.running |= joining
-            prompts = [job.draft.request.prompt for job in joining.values()]
+            prompts = [jobs[index].draft.request.prompt for index in indices]
             prefill = pipeline.prefill(prompts)
             if sum(len(prompt.ids) for prompt in prompts) <= MOST_KEPT_TOKENS:
                 pipeline.recent[:] = [prefill]
-            self._observe(joining, prefill)
-            self._batch.join(prefill, {row: job.draft for row, job in joining.items()})
+            self._join([jobs[index] for index in indices], prefill)
+
+    def _join(self, jobs: Sequence[Job], prefill: Prefill) -> None:
+        joining = {next(self._rows): job for job in jobs}
+        self.running |= joining
+        self._observe(joining, prefill)
+        self._batch.join(prefill, {row: job.draft for row, job in joining.items()})
 
     def _observe(self, jobs: dict[int, Job], prefill: Prefill) -> None:
         prompts = [job.draft.request.prompt for job in jobs.values()]
@@ -114,5 +125,13 @@ class Engine:
         traces = iter(self.pipeline.block.observe(read))
         for (row, job), prompt in zip(jobs.items(), prompts, strict=True):
             if job.intervene:
-                job.trace = job.given or next(traces)
-                self._watch.open(row, prompt.ids, views[row], job.trace, job.in_reply)
+                job.trace = self._fitted(job.given or next(traces), job.draft)
+                if job.trace.fired:  # a trained decoder would not hold against a penalty
+                    job.draft.sampler = Sampler()
+                allows = job.draft.allows
+                self._watch.open(row, prompt.ids, views[row], job.trace, job.in_reply, allows)
+
+    def _fitted(self, trace: Trace, draft: Draft) -> Trace:
+        if not trace.answer or draft.allows(self.pipeline.prompter.answer(trace.answer).ids):
+            return trace
+        return replace(trace, fired=False, reason=NO_PLACE, solution=None, written=None)

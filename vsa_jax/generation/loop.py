@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 
 from vsa_jax.block.states import Edit
 from vsa_jax.block.steering import Steer
+from vsa_jax.generation.chances import Chance, chance_of
+from vsa_jax.generation.grammar import Grammar
 from vsa_jax.generation.guesses import repeated
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.host import Feed, Host, Logits, Prefill
+from vsa_jax.hosts.memory import Memory
 from vsa_jax.text.prompts import Prompt, Prompter
 
 # Enough of the prompt that a continued reply keeps its leading space.
@@ -27,6 +30,9 @@ class Request:
     stop: Sequence[str] = ()
     """The reply ends before the first of these."""
     sampler: Sampler = field(default_factory=Sampler)
+    grammar: Grammar | None = None
+    alternatives: int | None = None
+    """If set, each token's chance is recorded, with those of so many of the likeliest."""
 
 
 class Draft:
@@ -36,7 +42,10 @@ class Draft:
         self.request, self.prompter = request, prompter
         self.ids: list[int] = []
         """With the token that ended the reply, if one did."""
-        self.stopped = False
+        self.chances: list[Chance] = []
+        """The model's own, before any penalty or grammar. A token of the block's is certain."""
+        self.stopped, self.sampler = False, request.sampler
+        self._grammar = request.grammar and request.grammar.copy()
         self._random, self._taken = request.sampler.start(), 0
         turns = request.prompt.turns
         is_continued = not turns or turns[-1].role == "assistant"
@@ -61,8 +70,22 @@ class Draft:
         guesses = (expected or repeated([*prompt, *self.ids])) if width > 1 else ()
         return Feed(len(self.ids), [(self.ids or prompt)[-1], *guesses][: min(width, room)])
 
-    def advance(self, logits: Logits) -> None:
-        self.ids.append(self.request.sampler.choose(logits, self._random))
+    def allows(self, tokens: Sequence[int]) -> bool:
+        """Whether the grammar, if there is one, lets these come next."""
+        return not self._grammar or self._grammar.allows(tokens)
+
+    def advance(self, logits: Logits, steer: Steer | None = None) -> None:
+        request, grammar = self.request, self._grammar
+        allowed = grammar.masked(logits) if grammar else logits
+        # Steering comes last. It never bars all that the grammar allows.
+        adjusted = self.sampler.adjusted(allowed, request.prompt.ids, self.ids)
+        token = self.sampler.choose(steer.applied(adjusted) if steer else adjusted, self._random)
+        self.ids.append(token)
+        if grammar:
+            grammar.take(token)
+        if request.alternatives is not None and token not in request.stop_ids:
+            own = steer.applied(logits) if steer and steer.token is not None else logits
+            self.chances.append(chance_of(token, own, request.alternatives))
         text = self._decoded() if self.request.stop else ""
         at_stop_string = any(stop in text for stop in self.request.stop)
         self.stopped = at_stop_string or self.ids[-1] in self.request.stop_ids
@@ -93,7 +116,7 @@ class Batch:
     neither a greedy reply nor a sampled one.
     """
 
-    def __init__(self, host: Host, guessing: bool = True) -> None:
+    def __init__(self, host: Host | Memory, guessing: bool = True) -> None:
         self.replies, self.guessing = host.replies(), guessing
         self.drafts: dict[int, Draft] = {}
 
@@ -120,8 +143,7 @@ class Batch:
         for row, logits in self.replies.step(feeds, edit).items():
             draft = self.drafts[row]
             for own, guess in zip(logits, [*feeds[row].tokens[1:], None], strict=True):
-                steer = steering(row, draft.ids)
-                draft.advance(steer.applied(own) if steer else own)
+                draft.advance(own, steering(row, draft.ids))
                 if draft.done or draft.ids[-1] != guess:
                     break
             if draft.done:

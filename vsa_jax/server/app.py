@@ -3,14 +3,18 @@
 import asyncio
 import json
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hmac import compare_digest
+from importlib.resources import files
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.types import ASGIApp
 
 from vsa_jax.server.bodies import ChatBody, CompletionBody
 from vsa_jax.server.exchange import HUNG_UP, Exchange
@@ -21,6 +25,17 @@ from vsa_jax.server.worker import Worker
 
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+PAGE_HEADERS = {
+    "Cache-Control": "no-cache",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+BODY_SECONDS = 60
 
 
 class AsciiJSON(JSONResponse):
@@ -30,8 +45,15 @@ class AsciiJSON(JSONResponse):
         return json.dumps(content).encode()
 
 
-def create_app(worker: Worker, model: str, api_key: str | None) -> FastAPI:
-    intake, intake_thread = Intake(worker.pipeline, worker.limits), ThreadPoolExecutor(1)
+def create_app(
+    worker: Worker,
+    model: str,
+    api_key: str | None,
+    origins: Sequence[str] = (),
+    think: bool | None = None,
+) -> ASGIApp:
+    intake = Intake(worker.pipeline.prompter, worker.limits, worker.context, think)
+    intake_thread = ThreadPoolExecutor(1)
     card = {"id": model, "object": "model", "created": int(time.time()), "owned_by": "vsa-jax"}
 
     async def require_key(http: Request) -> None:
@@ -45,9 +67,9 @@ def create_app(worker: Worker, model: str, api_key: str | None) -> FastAPI:
         http: Request, kind: type[ChatBody | CompletionBody], responding: type[Responder]
     ) -> Response:
         body = kind.parse(await _content(http, worker.limits.max_body_bytes))
-        requests = await asyncio.wrap_future(intake_thread.submit(intake.requests, body))
-        exchange = Exchange(worker, body, requests, http.receive)
-        responder = responding(model, body, requests)
+        task = await asyncio.wrap_future(intake_thread.submit(intake.task, body))
+        exchange = Exchange(worker, body, task.requests, http.receive)
+        responder = responding(model, body, task)
         if body.stream:
             events = responder.stream(exchange)
             return StreamingResponse(events, headers=UNBUFFERED, media_type="text/event-stream")
@@ -78,19 +100,34 @@ def create_app(worker: Worker, model: str, api_key: str | None) -> FastAPI:
         waiting = max(0, worker.held - running)
         return AsciiJSON({"status": "ok", "running": running, "waiting": waiting})
 
+    async def page(http: Request) -> Response:
+        name, kind = PAGE[http.scope["route"].path]
+        content = (files("vsa_jax.server") / "page" / name).read_bytes()
+        return Response(content, headers=PAGE_HEADERS, media_type=kind)
+
+    for path in PAGE:
+        app.add_api_route(path, page, methods=["GET", "HEAD"])
     app.include_router(v1)
     for kind in (Fault, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, _refuse)
-    return app
+    if not origins:
+        return app
+    # Around the whole app, so that a browser may read a 500 too.
+    return CORSMiddleware(app, origins, ["GET", "POST"], ["*"], expose_headers=["Retry-After"])
 
 
 async def _content(http: Request, limit: int) -> bytes:
     """Counted as it comes, since a chunked body states no length."""
     content = bytearray()
-    async for chunk in http.stream():
-        content += chunk
-        if len(content) > limit:
-            raise Fault(413, f"The body is over {limit:,} bytes.", code="request_too_large")
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in http.stream():
+                content += chunk
+                if len(content) > limit:
+                    message = f"The body is over {limit:,} bytes."
+                    raise Fault(413, message, code="request_too_large")
+    except TimeoutError as error:
+        raise Fault(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from error
     return bytes(content)
 
 
@@ -98,6 +135,8 @@ async def _refuse(http: Request, error: Exception) -> Response:
     match error:
         case Fault():
             fault = error
+        case HTTPException() if http.method == "OPTIONS" and "origin" in http.headers:
+            fault = Fault(403, "Pages elsewhere may call only a server that has `--cors ORIGIN`.")
         case HTTPException():
             fault = Fault(error.status_code, f"{error.detail}: {http.method} {http.url.path}")
         case ClientDisconnect():

@@ -7,11 +7,10 @@ from functools import partial
 
 from starlette.types import Receive
 
-from vsa_jax.block.trace import Trace
 from vsa_jax.generation.loop import Request
 from vsa_jax.server.bodies import Body
 from vsa_jax.server.faults import Fault
-from vsa_jax.server.worker import Event, Finished, Order, Worker
+from vsa_jax.server.worker import Event, Finished, Order, Piece, Worker
 
 # The status that proxies log for it. No client is left to read it.
 HUNG_UP = 499
@@ -30,7 +29,7 @@ class Exchange:
         worker.submit(self._orders)
         self._watch = asyncio.create_task(self._cancel_on_close(receive))
 
-    async def events(self) -> AsyncIterator[tuple[int, str | Trace | Finished]]:
+    async def events(self) -> AsyncIterator[tuple[int, Piece | Finished]]:
         """Each with the index of its choice, until all have finished."""
         left = len(self._orders)
         while left:

@@ -2,64 +2,47 @@
 
 import json
 import time
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import AsyncIterator, Iterable
+from typing import ClassVar
 from uuid import uuid4
 
-from vsa_jax.block.trace import Trace
-from vsa_jax.generation.loop import Request
 from vsa_jax.server.bodies import Body
+from vsa_jax.server.choices import ChatChoice, Choice, CompletionChoice, Json
 from vsa_jax.server.exchange import Exchange
 from vsa_jax.server.faults import Fault
+from vsa_jax.server.intake import Task
 from vsa_jax.server.worker import Finished
 
-Json = dict[str, Any]
 
-
-class Responder(ABC):
+class Responder:
     prefix: ClassVar[str]
     whole_object: ClassVar[str]
     chunk_object: ClassVar[str]
-    opening: ClassVar[Json | None] = None
-    """What a stream says of each choice before its text."""
+    choice: ClassVar[type[Choice]]
 
-    def __init__(self, model: str, body: Body, requests: Sequence[Request]) -> None:
+    def __init__(self, model: str, body: Body, task: Task) -> None:
         self.head = {"id": self.prefix + uuid4().hex, "created": int(time.time()), "model": model}
-        self.choices, self.with_usage = len(requests), body.stream_options.include_usage
-        self.prompt_tokens = sum(len(request.prompt.ids) for request in requests[:: body.n])
-
-    @abstractmethod
-    def text(self, text: str) -> Json:
-        """A choice's fields for all of its text."""
-
-    @abstractmethod
-    def piece(self, text: str) -> Json:
-        """And for a piece of it, which may be empty."""
+        self.choices = [self.choice(task) for _ in task.requests]
+        self.with_usage = body.stream_options.include_usage
+        self.prompt_tokens = sum(len(request.prompt.ids) for request in task.requests[:: body.n])
 
     async def whole(self, exchange: Exchange) -> Json:
         ends = {n: end async for n, end in exchange.events() if isinstance(end, Finished)}
-        choices = [
-            _choice(n, self.text(ends[n].reply.text) | _ending(ends[n])) for n in sorted(ends)
-        ]
+        choices = [_choice(n, choice.whole(ends[n])) for n, choice in enumerate(self.choices)]
         usage = self._usage(ends.values())
         return self.head | {"object": self.whole_object, "choices": choices, "usage": usage}
 
     async def stream(self, exchange: Exchange) -> AsyncIterator[str]:
         ends = []
-        if self.opening:
-            for index in range(self.choices):
-                yield self._chunk([_choice(index, self.opening)])
+        for index, choice in enumerate(self.choices):
+            if choice.opening:
+                yield self._chunk([_choice(index, choice.opening)])
         try:
             async for index, event in exchange.events():
                 if isinstance(event, Finished):
                     ends.append(event)
-                    fields = self.piece("") | _ending(event)
-                elif isinstance(event, Trace):
-                    fields = self.piece("") | {"computed": event.to_json()}
-                else:
-                    fields = self.piece(event)
-                yield self._chunk([_choice(index, fields)])
+                for fields in self.choices[index].chunks(event):
+                    yield self._chunk([_choice(index, fields)])
         except Fault as fault:  # the status has been sent, so clients look for it in the stream
             yield _event(fault.to_json())
             return
@@ -82,37 +65,16 @@ class Responder(ABC):
 
 class ChatResponder(Responder):
     prefix, whole_object, chunk_object = "chatcmpl-", "chat.completion", "chat.completion.chunk"
-    opening: ClassVar[Json] = {"delta": {"role": "assistant", "content": ""}}
-
-    def text(self, text: str) -> Json:
-        return {"message": {"role": "assistant", "content": text, "refusal": None}}
-
-    def piece(self, text: str) -> Json:
-        return {"delta": {"content": text} if text else {}}
+    choice = ChatChoice
 
 
 class CompletionResponder(Responder):
     prefix, whole_object, chunk_object = "cmpl-", "text_completion", "text_completion"
-
-    def text(self, text: str) -> Json:
-        return {"text": text}
-
-    def piece(self, text: str) -> Json:
-        return {"text": text}
+    choice = CompletionChoice
 
 
 def _choice(index: int, fields: Json) -> Json:
     return {"index": index, "logprobs": None, "finish_reason": None} | fields
-
-
-def _ending(end: Finished) -> Json:
-    reply = end.reply
-    return {
-        "finish_reason": "length" if reply.cut_off else "stop",
-        "exact": reply.exact,
-        "trace": reply.trace.to_json(),
-        "traces": [trace.to_json() for trace in reply.traces],
-    }
 
 
 def _event(content: Json) -> str:

@@ -1,28 +1,38 @@
 """The one thread that runs the model. Other threads hand it orders, and it reports back."""
 
 import traceback
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import NamedTuple
 
 from vsa_jax.block.trace import Trace
-from vsa_jax.generation.engine import Engine, Job
+from vsa_jax.errors import UserError
+from vsa_jax.generation.chances import Chance
+from vsa_jax.generation.engine import Job
 from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.generation.reply import Reply
+from vsa_jax.generation.scheduler import Scheduler
 from vsa_jax.runtime.console import log
+from vsa_jax.runtime.hardware import release_freed_memory
 from vsa_jax.server.faults import Fault, internal_fault
 from vsa_jax.server.limits import Limits
+
+# Clients that follow one another closely would only take the memory again.
+REST_AFTER_SECONDS = 2
 
 
 class Finished(NamedTuple):
     reply: Reply
     tokens: int
+    chances: Sequence[Chance]
 
 
-Event = str | Trace | Finished | Fault
+Piece = str | Trace | Chance
+Event = Piece | Finished | Fault
 
 
 @dataclass(eq=False)
@@ -41,8 +51,9 @@ class Order:
 class _Progress:
     order: Order
     text: str = ""
+    chances: int = 0
     traces: int = 0
-    """With `text`, what the client has been told."""
+    """With the two above, what the client has been told."""
     suspect: bool = False
     """It was in a pass that failed."""
 
@@ -52,7 +63,13 @@ class Worker:
         self.pipeline, self.limits = pipeline, limits
         self.held = 0
         """The orders that are running or waiting."""
-        self._engine = Engine(pipeline, limits.batch_size)
+        self._engine = Scheduler(pipeline, limits.batch_size, limits.cache_limit)
+        lengths = range(1, min(limits.max_context, pipeline.host.max_positions) + 1)
+        slots = self._engine.memory.slots
+        self.context = bisect_right(lengths, limits.cache_limit, key=lambda n: slots([n]))
+        """The most tokens in a prompt and its reply."""
+        if not self.context:
+            raise UserError(f"--cache-tokens must be at least {slots([1])}.")
         self._jobs: dict[Job, _Progress] = {}
         self._inbox: SimpleQueue[Sequence[Order] | None] = SimpleQueue()
         self._lock, self._thread = Lock(), Thread(target=self._work, name="model", daemon=True)
@@ -67,7 +84,7 @@ class Worker:
 
     @property
     def running(self) -> int:
-        return len(self._engine.running)
+        return len(self._engine.running) + len(self._engine.loading)
 
     def submit(self, orders: Sequence[Order]) -> None:
         """All of them, or none."""
@@ -80,7 +97,7 @@ class Worker:
     def _work(self) -> None:
         while True:
             while not (self._jobs and self._inbox.empty()):
-                if (orders := self._inbox.get()) is None:
+                if (orders := self._next_orders()) is None:
                     return
                 for order in orders:
                     self._begin(_Progress(order))
@@ -89,6 +106,14 @@ class Worker:
             except Exception:
                 log(traceback.format_exc())
                 self._recover()
+
+    def _next_orders(self) -> Sequence[Order] | None:
+        try:
+            return self._inbox.get(timeout=REST_AFTER_SECONDS)
+        except Empty:
+            self._engine.memory.rest()
+            release_freed_memory()
+            return self._inbox.get()
 
     def _begin(self, progress: _Progress) -> None:
         order = progress.order
@@ -108,13 +133,14 @@ class Worker:
             if self._jobs[job].order.streamed:
                 self._stream(job)
             if job in self._jobs and job.draft.done:
-                self._end(job, Finished(job.reply, len(job.draft.ids)))
+                self._end(job, Finished(job.reply, len(job.draft.ids), job.draft.chances))
 
     def _stream(self, job: Job) -> None:
         progress = self._jobs[job]
         if progress.suspect:
             self._stream_again(job)
             return
+        self._tell_chances(job)
         for event in job.take_events():
             if isinstance(event, str):
                 progress.text += event
@@ -130,10 +156,17 @@ class Worker:
         if not reply.text.startswith(progress.text):
             self._end(job, internal_fault())
             return
+        self._tell_chances(job)
         traces = [event for event in job.take_events() if isinstance(event, Trace)]
         for trace in traces[progress.traces :]:
             progress.order.tell(trace)
         progress.order.tell(reply.text[len(progress.text) :])
+
+    def _tell_chances(self, job: Job) -> None:
+        progress = self._jobs[job]
+        for chance in job.draft.chances[progress.chances :]:
+            progress.chances += 1
+            progress.order.tell(chance)
 
     def _end(self, job: Job, last: Finished | Fault | None) -> None:
         order = self._jobs.pop(job).order
@@ -149,8 +182,7 @@ class Worker:
         """
         waiting = list(self._engine.waiting)
         suspects = [job for job in self._jobs if job not in waiting]
-        self._engine = Engine(self.pipeline, 1)
-        self.pipeline.recent.clear()
+        self._engine = Scheduler(self.pipeline, 1, self.limits.cache_limit)
         for job in suspects:
             if len(suspects) == 1:
                 self._end(job, internal_fault())

@@ -51,6 +51,8 @@ class Rendered(NamedTuple):
 
 def thinking(think: bool | None) -> Variables:
     """With None, the template decides."""
+    if not isinstance(think, bool | None):
+        raise UserError(f"think must be True, False or None, not {think!r}.")
     return NO_VARIABLES if think is None else {"enable_thinking": think}
 
 
@@ -140,10 +142,12 @@ def _realigned(places: Sequence[_Place], clean: str, text: str) -> Iterator[_Pla
     same_from = len(clean) - shared_length(clean[same_until:][::-1], text[same_until:][::-1])
     shift, done = len(text) - len(clean), 0
     for index, start, stop in places:
-        content = clean[start:stop]
+        content = clean[start:stop].strip()
+        if not content and index != places[-1][0]:
+            continue
         if start >= same_from:
             start += shift
         elif stop > same_until:
-            start = text.find(content, max(done, min(start, same_until))) if content.strip() else -1
+            start = text.find(content, max(done, min(start, same_until)))
         if start >= done:
             yield index, start, (done := start + len(content))

@@ -9,13 +9,13 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Array, Float
 
-from vsa_jax.block.states import Window
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import ModelFiles
-from vsa_jax.hosts.flax.forcing import Continuation
 from vsa_jax.hosts.flax.int8 import load_int8
+from vsa_jax.hosts.flax.memory import FlaxMemory
 from vsa_jax.hosts.flax.model import Llama
-from vsa_jax.hosts.flax.prompt_tree import PromptTree, run_prompts
+from vsa_jax.hosts.flax.prefill import FlaxPrefill
+from vsa_jax.hosts.flax.prompt_tree import run_prompts
 from vsa_jax.hosts.flax.rows import RowCache
 from vsa_jax.hosts.flax.weights import load_llama
 from vsa_jax.hosts.options import ModelOptions
@@ -23,21 +23,6 @@ from vsa_jax.runtime import hardware
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.mesh import make_mesh, to_host
 from vsa_jax.text.packing import Tokens
-
-
-@dataclass(frozen=True)
-class FlaxPrefill:
-    llama: Llama
-    tree: PromptTree
-
-    def states(self, layer: int, row: int) -> Window:
-        return self.tree.states[layer][self.tree.paths[row]]
-
-    def force(self, replies: Sequence[Tokens], layer: int = 0) -> Continuation:
-        return Continuation.create(self.llama, self.tree, replies, layer)
-
-    def wait(self) -> None:
-        jax.block_until_ready(self.tree.cache)
 
 
 @dataclass(frozen=True)
@@ -76,6 +61,9 @@ class FlaxHost:
 
     def replies(self) -> RowCache:
         return RowCache(self.llama)
+
+    def memory(self, layer: int, limit: int) -> FlaxMemory:
+        return FlaxMemory(self.llama, layer, limit)
 
     def token_directions(self, tokens: Sequence[int]) -> Float[np.ndarray, "token width"]:
         head = self.llama.unembeddings

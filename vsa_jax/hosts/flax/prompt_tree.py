@@ -26,10 +26,18 @@ class PromptTree:
     """The inputs of the layers that were asked for."""
     paths: list[list[int]]
     """The slots of each prompt's tokens."""
-    last_tokens: Int[np.ndarray, " row"]
+    tokens: Int[np.ndarray, " slot"]
     slots: int
     first_prompt: Tokens
     """The one that fills the first slots."""
+
+    @property
+    def capacity(self) -> int:
+        return len(self.cache[0].keys)
+
+    @property
+    def last_tokens(self) -> Int[np.ndarray, " row"]:
+        return self.tokens[[path[-1] for path in self.paths]]
 
     @property
     def last_positions(self) -> Int[np.ndarray, " row"]:
@@ -77,7 +85,9 @@ def run_prompts(
     cache: KVCache = dict.fromkeys(layers, llama.empty_cache(capacity, None))
     kept: dict[int, list[Float[np.ndarray, "_ width"]]] = {layer: [] for layer in keep}
     if earlier and done:
-        cache = {layer: resized(earlier.cache[layer], capacity, 0) for layer in layers}
+        cache = {layer: earlier.cache[layer] for layer in layers}
+        if layers and earlier.capacity != capacity:
+            cache = {layer: resized(entry, capacity, 0) for layer, entry in cache.items()}
         kept = {layer: [earlier.states[layer][:done]] for layer in keep}
     # A token's ancestors come before it, so a chunk needs no later slot.
     while done < slots:
@@ -94,7 +104,7 @@ def run_prompts(
         cache,
         {layer: np.concatenate(chunks) for layer, chunks in kept.items()},
         packed.paths,
-        np.array([prompt[-1] for prompt in prompts]),
+        packed.tokens,
         slots,
         first,
     )

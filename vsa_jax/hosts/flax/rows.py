@@ -27,8 +27,9 @@ MOST_GUESSING_ROWS = 2
 
 
 class RowCache:
-    def __init__(self, llama: Llama) -> None:
-        self.llama = llama
+    def __init__(self, llama: Llama, is_padded: bool = True) -> None:
+        self.llama, self.is_padded = llama, is_padded
+        """Spare rows save compiling. For long rows they are not worth their memory."""
         self.cache: KVCache = {}
         self.size = self.capacity = 0
         self.places: dict[int, int] = {}
@@ -37,12 +38,12 @@ class RowCache:
         """The position of each reply's step 0, which is also its slot."""
 
     def width(self, rows: int) -> int:
-        return MOST_GUESSED // rows if rows <= MOST_GUESSING_ROWS else 1
+        return guessing_width(rows)
 
     def join(self, prefill: Any, rows: Mapping[int, int]) -> None:
         paths = {row: prefill.tree.paths[index] for row, index in rows.items()}
-        size = max(self.size, self._size_for(len(self.places) + len(paths)))
-        self._reshape(size, max(self.capacity, _capacity(max(map(len, paths.values())))))
+        size = max(self.size, self.size_for(len(self.places) + len(paths)))
+        self._reshape(size, max(self.capacity, capacity_for(max(map(len, paths.values())))))
         free = sorted(set(range(size)) - set(self.places.values()))
         for place, (row, path) in zip(free, paths.items(), strict=False):
             slots = np.zeros((1, self.capacity), np.int32)
@@ -58,15 +59,20 @@ class RowCache:
     def leave(self, row: int) -> None:
         del self.places[row], self.starts[row]
 
+    def as_tree(self, row: int, length: int) -> KVCache:
+        """A copy of the row's first slots, laid out as a prompt's."""
+        place, slots = self.places[row], capacity_for(length)
+        return {layer: _extracted(entry, place, slots) for layer, entry in self.cache.items()}
+
     def step(
         self, feeds: Mapping[int, Feed], edit: Edit
     ) -> dict[int, Float[np.ndarray, "_ vocabulary"]]:
-        llama, size = self.llama, self._size_for(len(feeds))
+        llama, size = self.llama, self.size_for(len(feeds))
         width = max(len(feed.tokens) for feed in feeds.values())
         if width > 1:
             width = max(FEWEST_GUESSED // size, next_power_of_two(width))
         needed = max(self.starts[row] + feed.step for row, feed in feeds.items()) + width
-        self._reshape(size, _capacity(needed))
+        self._reshape(size, capacity_for(needed))
 
         tokens, rows, steps = np.full((3, size, width), [[[0]], [[FILLER]], [[FILLER]]], np.int32)
         firsts = np.zeros(size, np.int32)
@@ -97,17 +103,21 @@ class RowCache:
         self.places = {row: place for place, row in enumerate(self.places)}
         self.size, self.capacity = size, capacity
 
-    def _size_for(self, count: int) -> int:
+    def size_for(self, count: int) -> int:
         # On a CPU, XLA multiplies two rows of bfloat16 far faster than one.
         fewest = 2 if self.llama.dtype == "bfloat16" else 1
         size = min(next_power_of_two(max(fewest, count)), round_up(count, ROW_MULTIPLE))
-        return round_up(size, self.llama.mesh.shape[DATA])
+        return round_up(size if self.is_padded else max(fewest, count), self.llama.mesh.shape[DATA])
 
     def _split(self, array: np.ndarray) -> Array:
         return to_devices(array, by_batch(self.llama.mesh))
 
 
-def _capacity(slots: int) -> int:
+def guessing_width(rows: int) -> int:
+    return MOST_GUESSED // rows if rows <= MOST_GUESSING_ROWS else 1
+
+
+def capacity_for(slots: int) -> int:
     return round_up(slots, max(FEWEST_SLOTS, next_power_of_two(slots) // 4))
 
 
@@ -117,6 +127,11 @@ def _rearranged(
 ) -> KeyValues:
     rows = KeyValues(*(jnp.take(part, kept, axis=0, mode="clip") for part in cache))
     return jax.lax.with_sharding_constraint(resized(rows, capacity, 2), by_batch(mesh))
+
+
+@partial(jax.jit, static_argnames="slots")
+def _extracted(cache: KeyValues, place: Int[Array, ""] | int, slots: int) -> KeyValues:
+    return resized(KeyValues(*(part[place].swapaxes(0, 1) for part in cache)), slots, 0)
 
 
 @partial(jax.jit, donate_argnames="cache")
