@@ -46,6 +46,11 @@ def test_it_is_close_to_float32_is_converted_once_and_mends_its_cache(
     assert "Converting" not in capsys.readouterr().err
     next(tmp_path.rglob("embeddings.values.npy")).write_bytes(b"cut")
     np.testing.assert_array_equal(last_logits(opened(files, "jax", "int8")), first)
+    with next(tmp_path.rglob("head.values.npy")).open("r+b") as file:
+        file.seek(4096)
+        file.write(bytes(4096))
+    np.testing.assert_array_equal(last_logits(opened(files, "jax", "int8")), first)
+    assert capsys.readouterr().err.count("damaged") == 2
 
 
 @pytest.mark.parametrize(("backend", "training"), [("torch", False), ("jax", True)])

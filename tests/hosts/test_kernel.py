@@ -1,3 +1,5 @@
+import ctypes
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -39,3 +41,13 @@ def test_without_a_compiler_the_product_is_the_same(compiler, tmp_path, monkeypa
     monkeypatch.setattr(kernel, "cpu_features", lambda: {"avx2"})
     np.testing.assert_array_equal(products.project(inputs, weight), usual)
     assert compiler in capsys.readouterr().err
+
+
+def test_a_kernel_cut_in_half_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("VSA_JAX_CACHE", str(tmp_path))
+    monkeypatch.setattr(kernel, "SOURCE", tmp_path / "small.cc")
+    kernel.SOURCE.write_text('extern "C" int seven() { return 7; }')
+    path = kernel._built(kernel.FLAGS)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
+    assert ctypes.CDLL(str(kernel._built(kernel.FLAGS))).seven() == 7

@@ -24,14 +24,20 @@ from vsa_jax.hosts.flax.weights import (
 from vsa_jax.runtime.console import log, track
 from vsa_jax.runtime.hardware import user_cache
 from vsa_jax.runtime.mesh import replicated
-from vsa_jax.storage.files import digest, read_json, staged, write_record
+from vsa_jax.storage.files import (
+    CHECKSUMS,
+    digest,
+    file_checksum,
+    read_json,
+    staged,
+    write_checksums,
+)
 from vsa_jax.storage.lock import locked
 
-# Raise it when `quantise` or the names of the arrays change.
-VERSION = 1
+# Raise it when `quantise` or the files change.
+VERSION = 2
 # Bounds the memory of the conversion.
 ROWS_AT_ONCE = 1024
-INDEX = "index.json"
 
 Array = Shaped[np.ndarray, "..."]
 
@@ -56,7 +62,8 @@ def _cached(files: ModelFiles) -> dict[str, Array]:
     try:
         with locked(folder.with_suffix(".lock"), files.name, wait=True):
             if not _mapped(folder):
-                log(f"Converting {files.name} to int8, once, into {folder}.")
+                why = "as the copy there is damaged" if folder.exists() else "once"
+                log(f"Converting {files.name} to int8, {why}, into {folder}.")
                 _save(folder, _converted(files))
     except OSError as error:
         log(f"warning: the int8 weights cannot be kept, so each start converts them: {error}")
@@ -66,19 +73,20 @@ def _cached(files: ModelFiles) -> dict[str, Array]:
 def _mapped(folder: Path) -> dict[str, Array] | None:
     """None if the folder is missing or damaged. NumPy aligns its files, so JAX copies none."""
     with suppress(Exception):
-        names = read_json(folder / INDEX)["arrays"]
-        return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in names}
+        stored = {
+            folder / name: crc for name, crc in read_json(folder / CHECKSUMS)["crc32"].items()
+        }
+        if all(file_checksum(path) == crc for path, crc in stored.items()):
+            return {path.stem: np.load(path, mmap_mode="r") for path in stored}
     return None
 
 
 def _save(folder: Path, arrays: Iterator[tuple[str, Array]]) -> None:
     with staged(folder) as unfinished:
         unfinished.mkdir()
-        names = []
         for name, array in arrays:
             np.save(unfinished / f"{name}.npy", array)
-            names.append(name)
-        write_record(unfinished / INDEX, {"arrays": names})
+        write_checksums(unfinished)
 
 
 def _converted(files: ModelFiles) -> Iterator[tuple[str, Array]]:

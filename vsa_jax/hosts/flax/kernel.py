@@ -10,6 +10,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +21,14 @@ from jaxtyping import Array, Int
 
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.hardware import cpu_features, user_cache
-from vsa_jax.storage.files import digest, staged
+from vsa_jax.storage.files import (
+    CHECKSUMS,
+    digest,
+    file_checksum,
+    read_json,
+    staged,
+    write_checksums,
+)
 from vsa_jax.storage.lock import locked
 
 SOURCE = Path(__file__).with_suffix(".cc")
@@ -59,13 +67,22 @@ def load(instructions: str) -> Product | None:
 
 def _built(flags: tuple[str, ...]) -> Path:
     key = digest([SOURCE.read_text(encoding="utf-8"), flags, jaxlib.__version__])
-    path = user_cache() / "kernels" / f"{key}.so"
-    if not path.exists():
-        with locked(path.with_suffix(".lock"), "the int8 kernel", wait=True):
-            if not path.exists():
+    path = user_cache() / "kernels" / key / "kernel.so"
+    if not _is_intact(path):
+        with locked(path.parent.with_suffix(".lock"), "the int8 kernel", wait=True):
+            if not _is_intact(path):
                 compiler = shlex.split(os.environ.get("CXX") or "c++")
-                with staged(path) as unfinished:
-                    files = "-I", jax.ffi.include_dir(), str(SOURCE), "-o", str(unfinished)
+                with staged(path.parent) as folder:
+                    folder.mkdir()
+                    files = "-I", jax.ffi.include_dir(), str(SOURCE), "-o", str(folder / path.name)
                     command = [*compiler, *flags, *files]
                     subprocess.run(command, check=True, capture_output=True, text=True)
+                    write_checksums(folder)
     return path
+
+
+def _is_intact(path: Path) -> bool:
+    """Loading a damaged library would kill the process."""
+    with suppress(Exception):
+        return file_checksum(path) == read_json(path.parent / CHECKSUMS)["crc32"][path.name]
+    return False
