@@ -18,7 +18,9 @@ from train.adapters import Lora
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.hosts.choice import choose_run
 from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.hosts.table import uses_gguf
 from vsa_jax.opening import choose_threshold
 from vsa_jax.recipes import recipe_of
 from vsa_jax.runtime.cluster import is_leader
@@ -87,6 +89,8 @@ def benchmark(options: Options) -> None:
     require_positive(**{name: getattr(options, name) for name in positive})
     if options.is_worked:
         options = _for_word_problems(options)
+    if options.run == DEFAULT_RUN and uses_gguf(options) and not Run(DEFAULT_RUN).manifest.exists():
+        options = replace(options, run=str(choose_run(None, options.model)))
     run, methods = open_run(options.run), parse_methods(options.methods)
     name = "results-worked.json" if options.worked else "results.json"
     out = options.out or run.results_folder / name
@@ -142,6 +146,7 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
         "threshold": choose_threshold(run, options.threshold),
         "max_new_tokens": max_new_tokens,
         "dtype": options.dtype,
+        "gguf": Path(str(options.model)).name if uses_gguf(options) else None,
         "cot": [options.cot_limit, options.cot_tokens] if "cot" in methods else None,
         "worked": options.worked or None,
         "writer": options.writer,

@@ -13,11 +13,12 @@ from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.sampler import Sampler
+from vsa_jax.hosts.choice import choose_run
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.opening import open_trained
 from vsa_jax.research import HiddenStates, Value, encoding, hidden_states, log_likelihood, patch
 from vsa_jax.runtime.hardware import Device, RunningDtype
-from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
+from vsa_jax.storage.run import DEFAULT_VARIANT
 from vsa_jax.text.chat_template import thinking
 from vsa_jax.text.messages import Context, conversation
 from vsa_jax.text.prompts import Prompt
@@ -48,7 +49,7 @@ class NeurosymbolicLM:
     @classmethod
     def load(
         cls,
-        run: str | Path = PRETRAINED,
+        run: str | Path | None = None,
         *,
         variant: str = DEFAULT_VARIANT,
         threshold: float | None = None,
@@ -60,12 +61,16 @@ class NeurosymbolicLM:
         backend: str = "auto",
         writer: Literal["steer", "decoder"] | None = None,
         audit: bool = True,
+        gpu_layers: int | None = None,
+        threads: int | None = None,
     ) -> "NeurosymbolicLM":
         """Open a run folder, a packaged block or a Hub id. The model is downloaded on first use.
 
-        `model` says where the run's model is, if it has moved. `trust_rules` lets a folder from
-        elsewhere run its Python rules. `mesh`, as in "2x4", splits batches and weights. `backend`
-        is "jax" or "torch"; by default a LLaMA runs in JAX, and any other model in torch.
+        `model` is the run's model: a folder, a Hub id, or a GGUF as "FILE.gguf", "HUB_ID:QUANT" or
+        "ollama:NAME". With no `run`, the packaged block that fits it is taken, or "pretrained".
+        `trust_rules` lets a folder from elsewhere run its Python rules. `mesh`, as in "2x4", splits
+        batches and weights. By default the `backend` is "llamacpp" for a GGUF, which also takes
+        `gpu_layers` and `threads`, "jax" for a LLaMA, and "torch" for any other model.
         `writer="decoder"` has a `reason` block write whole turns with its trained decoder, where it
         would steer. With `audit=False`, no check of the text vetoes what was read.
         """
@@ -78,7 +83,10 @@ class NeurosymbolicLM:
             backend=backend,
             writer=writer,
             no_audit=not audit,
+            gpu_layers=gpu_layers,
+            threads=threads,
         )
+        run = choose_run(run, options.model)
         return cls(Pipeline.load(open_trained(run, variant), variant, threshold, options))
 
     @overload

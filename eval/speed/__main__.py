@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,16 +12,22 @@ from rich.table import Table
 
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
+from vsa_jax.hosts.choice import choose_run
+from vsa_jax.hosts.llamacpp.names import names_gguf
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.recipes import RECIPES
 from vsa_jax.runtime.console import log
-from vsa_jax.storage.run import PRETRAINED, Run
+from vsa_jax.storage.run import Run
 
+GGUF_ROWS = "gguf_one,gguf_worked,gguf_batch,gguf_start"
 ROWS = (
     "extract,encoder_fit,finetune_step,generate_batch,generate_one,hrr,block_overhead,"
-    "attach_overhead,watch_overhead,llamacpp_one,llamacpp_worked,llamacpp_batch,llamacpp_answer"
+    "attach_overhead,watch_overhead,llamacpp_one,llamacpp_worked,llamacpp_batch,llamacpp_answer,"
+    + GGUF_ROWS
 )
-NO_PEER = "The llamacpp rows need llama.cpp, built for this machine: pip install '.[llamacpp]'."
+NO_PEER = (
+    "The gguf and llamacpp rows need llama.cpp, built for this machine: pip install '.[llamacpp]'."
+)
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,11 @@ class Options(ModelOptions):
     json: bool = False
     """Print one JSON object, by row."""
     rows: str = ROWS
+    """With a GGUF as --model, only the `gguf` rows."""
     runs: int = 3
     """Timed runs of each side, taken in turn."""
-    run: str = PRETRAINED
-    """Whose model and block to time."""
+    run: str | None = None
+    """Whose model and block to time. Default: `pretrained`, or the one that fits --model."""
     train_size: int = RECIPES["paper"].sizes[0]
     """The training split that the prompts come from, and that `encoder_fit` fits."""
     adam_epochs: int = 20
@@ -49,13 +57,17 @@ def speed(options: Options) -> None:
         raise UserError(f"--rows: {unknown[0]!r} is not one of {ROWS}.")
     if options.distributed:
         raise UserError("The speed benchmark runs in one process.")
-    peers = [name for name in names if name.startswith("llamacpp")]
+    if options.model and names_gguf(options.model):
+        if options.rows != ROWS and (others := set(names) - set(GGUF_ROWS.split(","))):
+            raise UserError(f"--rows: {min(others)} needs safetensors. A GGUF has {GGUF_ROWS}.")
+        names = [name for name in names if name.startswith("gguf")]
+    peers = [name for name in names if name.startswith(("llamacpp", "gguf"))]
     if peers and not all(map(find_spec, ("llama_cpp", "gguf"))):
-        if options.rows != ROWS:
+        if peers == names or options.rows != ROWS:
             raise UserError(NO_PEER)
         log(f"warning: {NO_PEER}")
         names = [name for name in names if name not in peers]
-    from eval.speed import fitting, generation, peer, training, vectors
+    from eval.speed import fitting, generation, peer, starting, training, vectors
     from eval.speed.bench import Bench
     from eval.speed.timing import matmul_rate, time_race
     from vsa_jax.runtime.jax_setup import share_gpu, start_jax
@@ -71,13 +83,12 @@ def speed(options: Options) -> None:
         "block_overhead": generation.block_overhead,
         "attach_overhead": generation.attach_overhead,
         "watch_overhead": peer.watch_overhead,
-        "llamacpp_one": peer.llamacpp_one,
-        "llamacpp_worked": peer.llamacpp_worked,
-        "llamacpp_batch": peer.llamacpp_batch,
-        "llamacpp_answer": peer.llamacpp_answer,
+        **{name: partial(peer.against_llamacpp, name) for name in peers},
+        "gguf_start": starting.gguf_start,
     }
     start_jax(options.device)
-    bench, results = Bench(Run(options.run), options, options.train_size), {}
+    run = Run(choose_run(options.run, options.model))
+    bench, results = Bench(run, options, options.train_size), {}
     rate = matmul_rate(bench.dtype)
     for name in names:
         log(f"Checking and timing {name}.")
@@ -91,6 +102,7 @@ def speed(options: Options) -> None:
 
 def _show(results: dict[str, dict[str, Any]], rate: float) -> None:
     headings = ("ours, s", "baseline, s", "ratio", "compile, s", "peak MiB", "baseline's", "share")
+    headings += ("ratio to lookup",)
     caption = (
         f"A ratio above 1 means that ours is faster. The share is of {rate / 1e9:,.0f} GFLOP/s."
     )
@@ -98,7 +110,9 @@ def _show(results: dict[str, dict[str, Any]], rate: float) -> None:
     for name, row in results.items():
         times = (f"{row[key]:.3g}" for key in ("ours", "baseline", "ratio", "compile"))
         peaks = (f"{row[key]:.0f}" for key in ("peak_mib", "baseline_peak_mib"))
-        table.add_row(name, *times, *peaks, f"{row['matmul_share']:.0%}")
+        share = f"{row['matmul_share']:.0%}" if row["matmul_share"] else ""
+        lookup = f"{row['lookup_ratio']:.3g}" if "lookup" in row else ""
+        table.add_row(name, *times, *peaks, share, lookup)
     Console(width=100).print(table)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from transformers import PreTrainedModel
@@ -18,29 +18,57 @@ from vsa_jax.hosts.files import ModelFiles, reopen_model
 from vsa_jax.hosts.flax.host import FlaxHost
 from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.flax.weights import layer_shape, load_llama, projection_shapes
+from vsa_jax.hosts.llamacpp.names import names_gguf
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.torch.model import choose_hardware, load_model
 from vsa_jax.recipes import RECIPES
 from vsa_jax.recipes.decoder import Writer
 from vsa_jax.recipes.splits import build_splits
-from vsa_jax.runtime.hardware import cpu_has_bfloat16
+from vsa_jax.runtime.hardware import cpu_has_bfloat16, physical_cores
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 from vsa_jax.tables.examples import Example
 from vsa_jax.text.packing import Tokens, pack
+
+if TYPE_CHECKING:
+    from vsa_jax.hosts.llamacpp.file import GgufFile
 
 BATCH = 32
 
 
 class Bench:
     def __init__(self, run: Run, options: ModelOptions, train_size: int) -> None:
-        self.run, self.options, self.train_size = run, options, train_size
-        self.files = reopen_model(run.settings.model, options.model)
+        self.run, self.train_size = run, train_size
+        self.options = replace(options, gpu_layers=None, threads=None)
         dtype = "auto" if options.dtype == "int8" else options.dtype
         self.device, self.dtype = choose_hardware(options.device, dtype, 0)
-        self.extractor = cache(partial(load_extractor, self.files, self.device))
+        self.threads = options.threads or physical_cores()
+        usual = 0 if options.device == "cpu" else -1
+        self.gpu_layers = usual if options.gpu_layers is None else options.gpu_layers
+        self.extractor = cache(lambda dtype: load_extractor(self.files, self.device, dtype))
         """Our torch model, by dtype."""
-        self.stock = cache(partial(load_model, self.files, self.device))
+        self.stock = cache(lambda dtype: load_model(self.files, self.device, dtype))
         """transformers' own, by dtype."""
+
+    @cached_property
+    def files(self) -> ModelFiles:
+        return reopen_model(self.run.settings.model, self.options.model)
+
+    @cached_property
+    def gguf(self) -> "GgufFile":
+        """The one that --model names, or else the model in Q8_0."""
+        from vsa_jax.hosts.llamacpp.file import GgufFile
+
+        if (name := self.options.model) and names_gguf(name):
+            return GgufFile(name)
+        from eval.speed.gguf_file import gguf_file
+
+        return GgufFile(str(gguf_file(self.files)))
+
+    def on_gguf(self) -> Pipeline:
+        """A new one each time, which remembers no prompt."""
+        options = replace(self.options, model=str(self.gguf.path), backend="auto", dtype="auto")
+        options = replace(options, gpu_layers=self.gpu_layers, threads=self.threads)
+        return Pipeline.load(self.run, DEFAULT_VARIANT, None, options)
 
     @cached_property
     def fastest(self) -> Pipeline:

@@ -1,19 +1,21 @@
-"""The rows against llama.cpp, and the cost of watching. Each run of a row asks new questions."""
+"""The rows against llama.cpp, and the cost of watching. No question is asked twice of one side.
+
+In the `gguf` rows both sides run one file in llama.cpp. In the `llamacpp` rows ours runs in JAX.
+"""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import count
 from random import Random
+from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from eval.speed.bench import Bench, flops
-from eval.speed.timing import Race, Work, memory_bandwidth
+from eval.speed.timing import Race, Work
 from eval.worked.measure import INSTRUCTION, TOKENS
-from train.adapters import require_flax
 from vsa_jax.errors import UserError
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft
@@ -27,6 +29,9 @@ ONE_TOKENS = 128
 BATCH_TOKENS = 64
 WATCHED_TOKENS = 96
 DIGITS = 12
+# JAX compiles for each shape that it meets, so it warms up on whole replies.
+JAX_WARM_UPS = 2
+WARM_UP_TOKENS = 4
 # Between the logits of two 8-bit models. A wrong layout of the weights gives far less.
 LEAST_CORRELATION = 0.97
 SUBJECTS = (
@@ -40,16 +45,53 @@ ASKS = (
     "Explain in detail why people care about {}.",
 )
 PROBLEMS = (
-    "A shop sells 84 mugs at $27.01 each and 36 bowls at $13.45 each. What does it take in?",
-    "A dinner costs $111.94, and 4 friends share it equally after a 22% tip. What does each pay?",
-    "A van uses 9.4 litres each 100 km, and fuel is $1.87 a litre. What do 642 km cost?",
+    "A shop sells {n} mugs at ${price} each and {m} bowls at $13.45 each. What does it take in?",
+    "A dinner costs ${price}, and 4 friends share it equally after a {n}% tip. What does each pay?",
+    "A van uses 9.4 litres each 100 km, and fuel is $1.{n} a litre. What do {m}2 km cost?",
 )
 
-Rounds = Sequence[Sequence[Prompt]]
+
+class Workload(NamedTuple):
+    description: str
+    questions: Callable[[int], Sequence[str]]
+    """Those of each round."""
+    tokens: int
+    to_its_end: bool = False
+    """Our reply ends by itself, and the other side writes as many tokens."""
 
 
-def _prompts(bench: Bench, *questions: str) -> list[Prompt]:
-    return [bench.files.prompter.prompt(conversation(question)) for question in questions]
+def _essays(rows: int, turn: int) -> list[str]:
+    numbers = range(turn * rows, (turn + 1) * rows)
+    asks = [ask.format(subject) for ask in ASKS for subject in SUBJECTS]
+    # Once all have been asked, a number in front makes each a new prompt.
+    return [
+        f"{n}. " * (n >= len(asks)) + asks[n * (len(SUBJECTS) + 1) % len(asks)] for n in numbers
+    ]
+
+
+def _problem(turn: int) -> list[str]:
+    draw = partial(Random(turn).randrange, 11, 99)
+    problem = PROBLEMS[turn % len(PROBLEMS)].format(n=draw(), m=draw(), price=f"{draw()}.{draw()}")
+    return [f"{problem} {INSTRUCTION}"]
+
+
+def _product(turn: int) -> list[str]:
+    draw = partial(Random(turn).randrange, 10 ** (DIGITS - 1), 10**DIGITS)
+    return [f"What is {draw()} times {draw()}?"]
+
+
+def _workload(kind: str) -> Workload:
+    batch = f"{len(SUBJECTS)} replies of {BATCH_TOKENS} tokens"
+    return {
+        "one": Workload(f"one reply of {ONE_TOKENS} tokens", partial(_essays, 1), ONE_TOKENS),
+        "batch": Workload(batch, partial(_essays, len(SUBJECTS)), BATCH_TOKENS),
+        "worked": Workload("one step-by-step reply", _problem, TOKENS, True),
+        "answer": Workload(f"a product of two {DIGITS}-digit numbers", _product, 3 * DIGITS, True),
+    }[kind]
+
+
+def _prompts(pipeline: Pipeline, questions: Sequence[str]) -> list[Prompt]:
+    return [pipeline.prompter.prompt(conversation(question)) for question in questions]
 
 
 def _ours(
@@ -68,88 +110,67 @@ def _ours(
     return jobs
 
 
-def _in_turn(works: Sequence[Work]) -> Work:
-    turns = cycle(works)
-    return lambda: next(turns)()
+def _in_turn(work: Callable[[int], object]) -> Work:
+    turns = count()
+    return lambda: work(next(turns))
 
 
-def _race(bench: Bench, description: str, rounds: Rounds, counts: Sequence[int]) -> Race:
-    from eval.speed.gguf_file import gguf_file
+def against_llamacpp(row: str, bench: Bench) -> Race:
     from eval.speed.llamacpp import LlamaCpp
 
-    pipeline, first = bench.fastest, rounds[0][0].ids
-    peer = LlamaCpp(gguf_file(bench.files), bench.files.config.vocab_size, len(rounds[0]))
+    side, _, kind = row.partition("_")
+    in_jax, workload = side == "llamacpp", _workload(kind)
+    pipeline = bench.fastest if in_jax else bench.on_gguf()
+    # Both sides are on a GPU, or neither.
+    layers = 0 if in_jax and bench.device == "cpu" else bench.gpu_layers
+    rows, lengths = len(workload.questions(0)), []
+    plain, looking = (LlamaCpp(bench.gguf, rows, bench.threads, layers) for _ in range(2))
+
+    check = _prompts(pipeline, ["Hello."])[0].ids
     replies = pipeline.host.replies()
-    replies.join(pipeline.host.prefill([first]), {0: 0})
-    logits = replies.step({0: Feed(0, first[-1:])}, {})[0][0]
-    if not np.corrcoef(logits, peer.first_logits([first])[0])[0, 1] >= LEAST_CORRELATION:
+    replies.join(pipeline.host.prefill([check], [pipeline.block.reader.layer]), {0: 0})
+    logits = replies.step({0: Feed(0, check[-1:])}, {})[0][0]
+    replies.leave(0)
+    if not np.corrcoef(logits, plain.first_logits([check])[0])[0, 1] >= LEAST_CORRELATION:
         raise UserError("Our logits and llama.cpp's differ, so none is timed.")
-    pairs, written = list(zip(rounds, counts, strict=True)), len(rounds[0]) * int(np.mean(counts))
-    notes = {"tokens": written, "dtype": pipeline.host.dtype, "cpu": sorted(cpu_features())}
+
+    def ours(turn: int) -> None:
+        tokens = workload.tokens if turn or in_jax else WARM_UP_TOKENS
+        prompts = _prompts(pipeline, workload.questions(turn))
+        lengths.append(len(_ours(pipeline, prompts, tokens, workload.to_its_end)[0].draft.ids))
+
+    def theirs(peer: LlamaCpp, turn: int) -> None:
+        prompts = _prompts(pipeline, workload.questions(turn))
+        peer.generate([prompt.ids for prompt in prompts], lengths[turn], lookup=peer is looking)
+
+    warm_ups = JAX_WARM_UPS if in_jax else 1
+    notes = {"dtype": pipeline.host.dtype, "threads": bench.threads, "cpu": sorted(cpu_features())}
     return Race(
-        description,
-        _in_turn([partial(_ours, pipeline, prompts, n, False) for prompts, n in pairs]),
-        {"Q8_0": _in_turn([partial(peer.generate, [p.ids for p in ps], n) for ps, n in pairs])},
-        flops(bench.files, written, pipeline.host.depth, written),
-        notes=lambda dtype: notes,
-        warm_ups=len(rounds),
+        workload.description,
+        _in_turn(ours),
+        {bench.gguf.quantisation: _in_turn(partial(theirs, plain))},
+        0,
+        notes=lambda dtype: notes | {"tokens": [rows * n for n in lengths[warm_ups:]]},
+        warm_ups=warm_ups,
+        varies=True,
+        lookup=_in_turn(partial(theirs, looking)),
     )
-
-
-def _lengths(bench: Bench, rounds: Rounds) -> list[int]:
-    """Of our own replies, so that both sides write as many tokens as those have."""
-    return [len(_ours(bench.fastest, prompts, TOKENS, True)[0].draft.ids) for prompts in rounds]
-
-
-def _essays(bench: Bench, rows: int, rounds: int) -> Rounds:
-    return [
-        _prompts(bench, *(ask.format(subject) for subject in (SUBJECTS[n:] + SUBJECTS)[:rows]))
-        for n, ask in enumerate(ASKS[:rounds])
-    ]
-
-
-def _problems(bench: Bench) -> Rounds:
-    return [_prompts(bench, f"{problem} {INSTRUCTION}") for problem in PROBLEMS]
-
-
-def llamacpp_one(bench: Bench) -> Race:
-    race = _race(bench, f"one reply of {ONE_TOKENS} tokens", _essays(bench, 1, 3), [ONE_TOKENS] * 3)
-    weights = sum(leaf.nbytes for leaf in jax.tree.leaves(require_flax(bench.fastest.host).llama))
-    limit = {"seconds_at_memory_bandwidth": ONE_TOKENS * weights / memory_bandwidth()}
-    return replace(race, notes=lambda dtype: race.notes(dtype) | limit)
-
-
-def llamacpp_worked(bench: Bench) -> Race:
-    rounds = _problems(bench)
-    return _race(bench, "one step-by-step reply", rounds, _lengths(bench, rounds))
-
-
-def llamacpp_batch(bench: Bench) -> Race:
-    description = f"{len(SUBJECTS)} replies of {BATCH_TOKENS} tokens"
-    return _race(bench, description, _essays(bench, len(SUBJECTS), 2), [BATCH_TOKENS] * 2)
-
-
-def llamacpp_answer(bench: Bench) -> Race:
-    draw = partial(Random(0).randrange, 10 ** (DIGITS - 1), 10**DIGITS)
-    pairs = [(draw(), draw()) for _ in range(3)]
-    rounds = [_prompts(bench, f"What is {x} times {y}?") for x, y in pairs]
-    counts = [len(bench.files.prompter.answer(x * y).ids) - 1 for x, y in pairs]
-    return _race(bench, f"a product of two {DIGITS}-digit numbers", rounds, counts)
 
 
 def watch_overhead(bench: Bench) -> Race:
     """One token a pass, since the two sides' replies differ, and so would their guesses."""
+    pipeline = bench.fastest
 
-    def side(in_reply: bool) -> Work:
-        work = partial(_ours, bench.fastest, tokens=WATCHED_TOKENS, to_its_end=False)
-        return _in_turn([partial(work, p, in_reply=in_reply, guessing=False) for p in rounds])
+    def side(in_reply: bool, turn: int) -> None:
+        # The sides share a cache of prefixes, so each has questions of its own.
+        prompts = _prompts(pipeline, _problem(turn + in_reply * 1000 * len(PROBLEMS)))
+        _ours(pipeline, prompts, WATCHED_TOKENS, False, in_reply, guessing=False)
 
-    rounds, host = _problems(bench), bench.fastest.host
     return Race(
         f"a step-by-step reply of {WATCHED_TOKENS} tokens",
-        side(True),
-        {host.dtype: side(False)},
-        flops(bench.files, WATCHED_TOKENS, host.depth, WATCHED_TOKENS),
+        _in_turn(partial(side, True)),
+        {pipeline.host.dtype: _in_turn(partial(side, False))},
+        flops(bench.files, WATCHED_TOKENS, pipeline.host.depth, WATCHED_TOKENS),
         close=True,
-        warm_ups=len(rounds),
+        warm_ups=len(PROBLEMS),
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median, median_low
+from statistics import mean, median, median_low
 from typing import Any
 
 import jax
@@ -31,12 +31,16 @@ class Race:
     baselines: Mapping[str, Work]
     """By dtype. The fastest is timed."""
     flops: float
-    """In the matrix products that ours needs, without its fillers."""
+    """In the matrix products that ours needs, without its fillers. 0 if not counted."""
     close: bool = False
     """The sides differ by less than a machine's speed drifts, so the median pair is reported."""
     notes: Callable[[str], dict[str, Any]] = lambda dtype: {}
     warm_ups: int = 1
     """Runs of each side before any is timed."""
+    varies: bool = False
+    """Each run has other work, so the sides' total times are compared."""
+    lookup: Work | None = None
+    """A second baseline: llama.cpp with lookup decoding."""
 
 
 def require_agreement(what: str, ours: Any, baseline: Any) -> None:
@@ -71,37 +75,31 @@ def matmul_rate(dtype: str) -> float:
     return 2 * size**3 / min(_seconds(lambda: multiply(matrix, matrix)) for _ in range(10))
 
 
-def memory_bandwidth() -> float:
-    """Bytes a second, as all the cores read an array that no cache holds."""
-    array = torch.ones(2**27)
-    return array.nbytes / min(_seconds(array.sum) for _ in range(5))
-
-
 def time_race(race: Race, runs: int, rate: float) -> dict[str, Any]:
     first, peak = _first_run(race.ours)
     firsts = {dtype: _first_run(work) for dtype, work in race.baselines.items()}
     for _ in range(race.warm_ups - 1):
         for work in (race.ours, *race.baselines.values()):
             work()
+    others = [race.lookup] if race.lookup else []
+    for work in others * race.warm_ups:
+        work()
     # A first run also warms up, so only a clear loser is dropped on it.
     quickest = min(seconds for seconds, _ in firsts.values())
     close = [dtype for dtype, (seconds, _) in firsts.items() if seconds < 1.5 * quickest + 2]
     dtype = min(close, key=lambda d: _seconds(race.baselines[d])) if len(close) > 1 else close[0]
-    pairs = [
-        (_seconds(race.ours), _seconds(race.baselines[dtype]))
-        for _ in range(runs * (RUNS_IF_CLOSE if race.close else 1))
-    ]
-    ratios = [theirs / own for own, theirs in pairs]
-    typical = (
-        [pairs[ratios.index(median_low(ratios))]] if race.close or race.warm_ups > 1 else pairs
-    )
-    ours, baseline = map(median, zip(*typical, strict=True))
+    sides = race.ours, race.baselines[dtype], *others
+    rounds = [[*map(_seconds, sides)] for _ in range(runs * (RUNS_IF_CLOSE if race.close else 1))]
+    ratios = [seconds[1] / seconds[0] for seconds in rounds]
+    typical = [rounds[ratios.index(median_low(ratios))]] if race.close else rounds
+    ours, baseline, *lookup = map(mean if race.varies else median, zip(*typical, strict=True))
     return {
         "ours": ours,
         "baseline": baseline,
         "ratio": baseline / ours,
         "ratio_range": [min(ratios), max(ratios)],
-        "runs": len(pairs),
+        **({"lookup": lookup[0], "lookup_ratio": lookup[0] / ours} if lookup else {}),
+        "runs": len(rounds),
         "compile": max(0.0, first - ours),
         "peak_mib": peak,
         "baseline_peak_mib": firsts[dtype][1],

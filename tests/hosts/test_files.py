@@ -126,3 +126,10 @@ def test_a_full_disk_is_not_called_a_missing_model(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", full)
     with pytest.raises(UserError, match=r"Could not download someone/tiny.*No space left"):
         find_model("someone/tiny")
+
+
+def test_a_broken_download_is_named_whatever_the_hubs_client_raises(monkeypatch):
+    broken = Mock(side_effect=type("RemoteProtocolError", (Exception,), {})("peer closed"))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", broken)
+    with pytest.raises(UserError, match=r"someone/tiny.*peer closed"):
+        find_model("someone/tiny")

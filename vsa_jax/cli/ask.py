@@ -16,13 +16,14 @@ import tyro
 
 from vsa_jax.cli.display import highlighted, print_stream, provenance
 from vsa_jax.errors import UserError, require_positive
-from vsa_jax.hosts.files import locate_model, reopen_model
+from vsa_jax.hosts.choice import choose_run
+from vsa_jax.hosts.files import locate_model
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.hosts.table import choose_backend
+from vsa_jax.hosts.table import choose_backend, reopen_files, uses_gguf
 from vsa_jax.opening import caveat_of
 from vsa_jax.runtime.console import log, printable
 from vsa_jax.storage.hub import open_run
-from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED, Run
+from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 from vsa_jax.tables.options import FileOptions
 from vsa_jax.tables.problems import Questions
 from vsa_jax.tables.text_file import CHUNK_BYTES, decode_lines
@@ -39,8 +40,9 @@ class Options(ModelOptions, FileOptions):
     question: tyro.conf.Positional[str | None] = None
     file: Path | None = None
     """A text file with one question a line, or a table with a `question` column."""
-    run: str = PRETRAINED
-    """A run folder, a Hub id, `pretrained`, `pretrained-1.7b` or `pretrained-chat`."""
+    run: str | None = None
+    """A run folder, a Hub id or a packaged block. Default: `pretrained`, or the packaged block
+    that fits --model."""
     name: str = DEFAULT_VARIANT
     """The run's decoder variant."""
     system: str | None = None
@@ -185,6 +187,8 @@ def _typed_lines(encoding: str) -> Iterator[str]:
 
 def skip_torch_if_unused(run: Run, options: ModelOptions) -> None:
     """transformers 4 would import it, which takes seconds."""
+    if uses_gguf(options):
+        return
     backend = choose_backend(locate_model(run.settings.model, options.model), options.backend)
     if backend == "jax" and "transformers" not in sys.modules:
         os.environ.setdefault("USE_TORCH", "0")
@@ -194,13 +198,13 @@ def _require_room(questions: Questions, run: Run, options: Options) -> None:
     """Refuse a question that the model cannot take, before any is answered."""
     from vsa_jax.hosts.host import require_room
 
-    files = reopen_model(run.settings.model, options.model)
+    files = reopen_files(run, options)
     for line, question in questions:
         messages = conversation([*options.opening, {"role": "user", "content": question}])
         try:
             tokens = len(files.prompter.prompt(messages).ids) - 1 + options.max_new_tokens
             if not options.exact_only:  # which declines a long question, and carries on
-                require_room(files.config.max_position_embeddings, tokens, "The question")
+                require_room(files.max_positions, tokens, "The question")
         except UserError as error:
             raise UserError(f"{questions.file.place(line)}: {error}") from error
 
@@ -220,7 +224,7 @@ def ask(options: Options) -> None:
         raise UserError(
             "--distributed needs a question or --file: the processes share no keyboard."
         )
-    run = open_run(options.run)
+    run = open_run(block := choose_run(options.run, options.model))
     if options.exact_only and (caveat := caveat_of(run)):
         raise UserError(f"--exact-only needs a block that can be relied on. {caveat}")
     log(f"Model {run.settings.model.name}, block {run.name} ({run.settings.data.recipe} recipe).")
@@ -235,7 +239,7 @@ def ask(options: Options) -> None:
     if isinstance(questions, Questions):
         _require_room(questions, run, options)
     lm = NeurosymbolicLM.load(
-        options.run,
+        block,
         variant=options.name,
         threshold=options.threshold,
         device=options.device,
@@ -246,6 +250,8 @@ def ask(options: Options) -> None:
         backend=options.backend,
         writer=options.writer,
         audit=not options.no_audit,
+        gpu_layers=options.gpu_layers,
+        threads=options.threads,
     )
     session = Session(lm, options)
     with redirect_stdout(sys.stdout if is_leader() else io.StringIO()):

@@ -11,11 +11,12 @@ from vsa_jax.cli.ask import skip_torch_if_unused
 from vsa_jax.cli.command import require_extra
 from vsa_jax.cli.thinking import ThinkingOptions
 from vsa_jax.errors import UserError, require_positive
+from vsa_jax.hosts.choice import choose_run
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.opening import open_trained
 from vsa_jax.runtime.console import log
 from vsa_jax.server.limits import Limits
-from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
+from vsa_jax.storage.run import DEFAULT_VARIANT
 
 KEY_VARIABLE = "VSA_JAX_API_KEY"
 ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/*\s]+")
@@ -25,8 +26,9 @@ ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/*\s]+")
 class Options(Limits, ThinkingOptions, ModelOptions):
     """Serve the model and its block over OpenAI's HTTP API."""
 
-    run: str = PRETRAINED
-    """A run folder, a packaged block or a Hub id."""
+    run: str | None = None
+    """A run folder, a Hub id or a packaged block. Default: `pretrained`, or the packaged block
+    that fits --model."""
     name: str = DEFAULT_VARIANT
     """The run's decoder variant."""
     host: str = "127.0.0.1"
@@ -60,7 +62,7 @@ def serve(options: Options) -> None:
     with listening.listen(options.host, options.port) as listener:
         if not (key or listening.is_loopback(listener)):
             log("warning: other machines can reach this server, and it has no --api-key.")
-        run = open_trained(options.run, options.name)
+        run = open_trained(choose_run(options.run, options.model), options.name)
         skip_torch_if_unused(run, options)
 
         from vsa_jax.generation.pipeline import Pipeline

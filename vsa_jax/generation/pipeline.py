@@ -1,27 +1,23 @@
 """A host with a block in it: the steps that `NeurosymbolicLM` and the benchmark share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.states import Edit, View
 from vsa_jax.block.trace import Trace
 from vsa_jax.generation.loop import Draft, Request, decode
 from vsa_jax.generation.sampler import Sampler
-from vsa_jax.hosts.files import reopen_model
 from vsa_jax.hosts.host import Host, Prefill, require_edits, require_room
 from vsa_jax.hosts.options import ModelOptions
-from vsa_jax.hosts.table import open_host, suits_int8
+from vsa_jax.hosts.table import open_for_replies, reopen_files
 from vsa_jax.opening import choose_threshold, load_block, uses_decoder
-from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.run import Run
 from vsa_jax.text.packing import plan_batches
 from vsa_jax.text.prompts import Prompt, Prompter
 
 # Bounds a batch's KV cache, whatever the prompts' lengths.
 SLOTS_PER_ROW = 40
-# The blocks whose figures were measured in int8, which is then their default on a CPU.
-MEASURED_IN_INT8 = ("pretrained", "pretrained-1.7b")
 
 
 def plan(prompts: Sequence[Prompt], batch_size: int) -> list[list[int]]:
@@ -44,11 +40,8 @@ class Pipeline:
         threshold = choose_threshold(run, threshold)
         uses_decoder(run, variant, options.writer)
         run.load_rules(options.trust_rules)
-        files = reopen_model(run.settings.model, options.model)
-        start_jax(options.device, options.distributed)
-        if options.dtype == "auto" and run.is_packaged and run.name in MEASURED_IN_INT8:
-            options = replace(options, dtype="int8" if suits_int8(files, options) else "auto")
-        host = open_host(files, options)
+        files = reopen_files(run, options)
+        host = open_for_replies(run, files, options)
         how = options.trust_rules, options.writer, not options.no_audit
         block = load_block(run, variant, threshold, *how)
         if block.writer:

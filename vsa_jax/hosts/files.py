@@ -9,18 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import huggingface_hub
-import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, which safetensors then reads)
-from huggingface_hub.errors import (
-    GatedRepoError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-    RevisionNotFoundError,
-)
 from safetensors import SafetensorError, safe_open
 
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.config import read_config
-from vsa_jax.hosts.identity import identify, refuse_differences
+from vsa_jax.hosts.identity import TRAIN_ONE, identify, refuse_differences
+from vsa_jax.hosts.llamacpp.names import names_gguf
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.hardware import user_cache
 from vsa_jax.storage.files import read_json
@@ -83,6 +77,10 @@ class ModelFiles:
             raise UserError(f"{self.name} is not a decoder-only text model. Choose one that is.")
         return config
 
+    @property
+    def max_positions(self) -> int:
+        return self.config.max_position_embeddings
+
     @cached_property
     def prompter(self) -> Prompter:
         try:
@@ -122,6 +120,8 @@ class ModelFiles:
     @contextmanager
     def open_tensors(self) -> Iterator[dict[str, Any]]:
         """Each stored tensor by name, as a slice that reads only what is asked of it."""
+        import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, which safetensors then reads)
+
         with ExitStack() as stack:
             tensors: dict[str, Any] = {}
             for shard in self.shards():
@@ -147,6 +147,8 @@ class ModelFiles:
 
 def find_model(name: str, revision: str | None = None) -> ModelFiles:
     """A local folder, or else a hub id, which is downloaded once its config has passed."""
+    if names_gguf(name):
+        raise UserError(f"This needs a folder or a hub id with safetensors, and {name} is neither.")
     folder = Path(name).expanduser()
     if folder.is_dir():
         if revision:
@@ -155,15 +157,33 @@ def find_model(name: str, revision: str | None = None) -> ModelFiles:
             raise UserError(f"{name} holds no config.json. Give --model a model's own folder.")
         read_config(folder / "config.json", name)
         return ModelFiles(str(folder.resolve()), folder)
-    try:
+    with _hub_errors(name, revision):
         return _find_on_hub(name, revision)
+
+
+def find_config(name: str) -> dict[str, Any]:
+    """A model's fields, with nothing else downloaded."""
+    if Path(name).expanduser().is_dir():
+        return find_model(name).fields
+    with _hub_errors(name, None):
+        return read_config(Path(huggingface_hub.hf_hub_download(name, "config.json")), name)
+
+
+@contextmanager
+def _hub_errors(name: str, revision: str | None) -> Iterator[None]:
+    from huggingface_hub.errors import GatedRepoError, RevisionNotFoundError  # slow to import
+
+    try:
+        yield
     except GatedRepoError as error:
         raise UserError(
             f"{name} is gated. Accept its licence on huggingface.co, then run `hf auth login`."
         ) from error
     except RevisionNotFoundError as error:
         raise UserError(f"{name} has no revision {revision!r} on the hub.") from error
-    except (OSError, HFValidationError) as error:
+    except UserError:
+        raise
+    except Exception as error:  # each version of the hub's client has network errors of its own
         if getattr(error, "errno", None):  # the machine's fault, such as a full disk
             raise UserError(f"Could not download {name}: {error}.") from error
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
@@ -180,7 +200,7 @@ def _find_on_hub(name: str, revision: str | None) -> ModelFiles:
         )
         return ModelFiles(name, Path(path), Path(path).name)
 
-    with suppress(LocalEntryNotFoundError):
+    with suppress(FileNotFoundError):  # it is not in the cache
         if not _missing_files(files := snapshot(local_files_only=True)):
             return files
     config = huggingface_hub.hf_hub_download(name, "config.json", revision=revision)
@@ -225,6 +245,6 @@ def reopen_model(identity: ModelIdentity, moved_to: str | None = None) -> ModelF
     """The model that a run was made with; any other is refused."""
     files = locate_model(identity, moved_to)
     changed = identity.differences(files.identity.fingerprints)
-    advice = "Give --model the right one, or extract into another --run."
+    advice = f"Give --model the right one, or extract into another --run. {TRAIN_ONE}"
     refuse_differences(identity, files.name, changed, advice)
     return files

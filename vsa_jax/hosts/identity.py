@@ -23,7 +23,11 @@ CONVERSATION = (
     Message("assistant", "24"),
     Message("user", "And 4567?"),
 )
-SHAPE_FIELDS = ("model_type", "num_hidden_layers", "hidden_size", "num_attention_heads")
+SHAPE_FIELDS = (
+    *("num_key_value_heads", "model_type", "num_hidden_layers"),
+    *("hidden_size", "num_attention_heads"),
+)
+TRAIN_ONE = "docs/own.md says how to train a block for another model."
 SAMPLED_ROWS = 8
 PROBED_VALUES = 12
 # Rounding to bfloat16 moves a weight by 0.4% at most.
@@ -39,8 +43,15 @@ def short_name(tensor: str) -> str:
 
 
 def text_fingerprints(prompter: Prompter) -> dict[str, str]:
-    vocabulary, ids = prompter.tokenizer.get_vocab(), prompter.prompt(CONVERSATION).ids
-    return {"tokenizer": _hash(vocabulary), "prompt format": _hash(ids)}
+    return {"tokenizer": _hash(prompter.tokenizer.get_vocab()), **format_fingerprint(prompter)}
+
+
+def format_fingerprint(prompter: Prompter) -> dict[str, str]:
+    return {"prompt format": _hash(prompter.prompt(CONVERSATION).ids)}
+
+
+def shape_fingerprint(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {"shape": _hash([fields.get(name) for name in SHAPE_FIELDS])}
 
 
 def config_fingerprints(config: "PretrainedConfig") -> dict[str, str]:
@@ -49,9 +60,9 @@ def config_fingerprints(config: "PretrainedConfig") -> dict[str, str]:
     fields = config.to_dict()
     if transformers.__version__.startswith("4."):
         fields.pop("rope_parameters", None)  # it may be there, but the model does not heed it
-    shape = [getattr(config, name, None) for name in ("num_key_value_heads", *SHAPE_FIELDS)]
+    shape = {name: getattr(config, name, None) for name in SHAPE_FIELDS}
     settings = [*rope_settings(fields).values(), fields.get("rms_norm_eps")]
-    return {"config": _hash(settings), "shape": _hash(shape)}
+    return {"config": _hash(settings), **shape_fingerprint(shape)}
 
 
 def first_rows_fingerprint(rows: Mapping[str, Float[np.ndarray, " _"]]) -> dict[str, str]:

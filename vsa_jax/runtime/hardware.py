@@ -39,6 +39,17 @@ def cpu_has_bfloat16() -> bool:
     return bool(cpu_features() & {"avx512_bf16", "amx_bf16"})
 
 
+def physical_cores() -> int:
+    """Of those that the process may use. A second thread on a core slows llama.cpp down."""
+    if re.fullmatch("[1-9][0-9]{0,1}", chosen := os.environ.get("OMP_NUM_THREADS", "")):
+        return int(chosen)
+    if not hasattr(os, "sched_getaffinity"):
+        return max(1, (os.cpu_count() or 1) // 2)
+    folders = (Path(f"/sys/devices/system/cpu/cpu{n}/topology") for n in os.sched_getaffinity(0))
+    lists = (folder / "thread_siblings_list" for folder in folders)
+    return len({path.read_text() if path.exists() else path for path in lists})
+
+
 def keep_freed_memory() -> None:
     """By default glibc hands large blocks back at once, and each layer faults them in again."""
     if platform.libc_ver()[0] == "glibc":
