@@ -10,6 +10,14 @@ LARGE := --run runs/reason-1.7b
 NEWER := .venv/transformers5
 PACKAGES := import sysconfig; print(sysconfig.get_path('purelib'))
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
+# The tests that meet what transformers 5 and huggingface_hub 2 have changed.
+NEWER_TESTS := tests/hosts tests/text tests/storage/test_hub.py tests/eval/test_harness.py \
+	--ignore tests/hosts/test_kernel.py --ignore tests/hosts/llamacpp/test_host.py
+
+# It builds for minutes, so its wheel is kept. That holds the libraries for text, for this CPU.
+LLAMA_PIN := $(shell grep ^llama_cpp_python== pins.txt)
+LLAMA := build/$(subst ==,-,$(LLAMA_PIN))
+LLAMA_FLAGS := -DLLAVA_BUILD=OFF -DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/.ci/only-llama.cmake
 
 # CUDA 12 and 13 wheels overwrite each other, so torch must be built for the same one as JAX.
 # The pinned torch on PyPI is the CUDA 13 build on Linux, so the cuda12 extra chooses an older one.
@@ -20,7 +28,7 @@ TORCH_cuda12 := grep -v ^torch== pins.txt > .venv/pins.txt
 TORCH_cuda13 := $(PIP) torch
 EXTRAS := dev$(if $(filter cuda%,$(ACCEL)),$(strip ,$(ACCEL)))
 
-.PHONY: setup run test test-transformers5 lint wheel pretrained pretrained-1.7b
+.PHONY: setup packages run test test-transformers5 lint wheel pretrained pretrained-1.7b
 
 setup: .venv/ready-$(ACCEL)
 
@@ -29,10 +37,19 @@ setup: .venv/ready-$(ACCEL)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(if $(filter-out $@,$(wildcard .venv/ready-*)),--clear) .venv
 	cp pins.txt .venv/pins.txt
-	$(TORCH_$*)
-	$(PIP) --editable '.[$(EXTRAS)]'
+	$(MAKE) --jobs 2 ACCEL=$* packages $(LLAMA)/built
+	$(PIP) $(LLAMA)/*.whl
 	$(BIN)/python -c 'import vsa_jax.__main__, vsa_jax.lm, transformers.models.auto.tokenization_auto'
 	echo $* > .venv/accel
+	touch $@
+
+packages:
+	$(TORCH_$(ACCEL))
+	$(PIP) --editable '.[$(EXTRAS)]'
+
+$(LLAMA)/built:
+	MAKEFLAGS= CMAKE_ARGS="$(LLAMA_FLAGS) $$CMAKE_ARGS" \
+		$(BIN)/python -m pip wheel --no-deps --no-cache-dir --wheel-dir $(LLAMA) $(LLAMA_PIN)
 	touch $@
 
 # A second environment, which borrows all that it can from the first.
@@ -53,7 +70,7 @@ test: setup
 	$(BIN)/python $(PYTEST)
 
 test-transformers5: $(NEWER)/ready
-	$(NEWER)/bin/python $(PYTEST) -m 'not port'
+	$(NEWER)/bin/python $(PYTEST) -m 'not port' $(NEWER_TESTS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -61,7 +78,7 @@ lint: setup
 	$(BIN)/mypy
 
 wheel: setup
-	$(BIN)/python -m tests.wheel
+	$(BIN)/python -m tests.wheel --find-links $(LLAMA)
 
 pretrained: setup
 	$(BIN)/python -m extract.dump --run runs/reason --recipe reason

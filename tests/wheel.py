@@ -1,25 +1,31 @@
 """`make wheel`: build the wheel, install it in a new environment elsewhere, and use it there.
 
 That environment borrows this one's dependencies, which would take minutes to install again.
+The slim install then gets one that borrows nothing, and answers from a GGUF file.
 `python -m tests.wheel --git` installs the last commit from a git URL in place of the wheel.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import venv
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
+from eval.speed.gguf_file import gguf_file
 from eval.speed.server_process import server_process
+from vsa_jax.hosts.files import reopen_model
+from vsa_jax.storage.run import Run
 
 ROOT = Path(__file__).parent.parent
-SOURCES = ("vsa_jax", "extract", "train", "eval")
+SOURCES = ("vsa_jax", "extract", "train", "eval", "slim")
 SIZES = ("--train-size=32", "--validation-size=8", "--test-size=10")
 FIXTURES = ROOT / "tests/fixtures"
 BLOCK, MODEL = str(FIXTURES / "format_2"), str(FIXTURES / "model")
@@ -54,24 +60,48 @@ def served(command, folder):
     return [choice["message"]["content"], choice["trace"]["solution"]]
 
 
-def check(folder, from_git):
-    def run(*command):
-        print("$", *command, flush=True)
-        return subprocess.run(
-            command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
+def run_in(folder, *command):
+    print("$", *command, flush=True)
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-    def built_wheel():
-        # From a copy, so that nothing stale in build/ can stand in for a missing file.
-        for name in SOURCES:
-            shutil.copytree(ROOT / name, folder / "source" / name)
-        for name in ("pyproject.toml", "README.md", "LICENSE"):
-            shutil.copy(ROOT / name, folder / "source")
-        run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source")
-        shutil.rmtree(folder / "source")
-        return next(folder.glob("*.whl"))
 
-    source = f"git+{ROOT.resolve().as_uri()}" if from_git else built_wheel()
+def package(folder, from_git, part=""):
+    """What to give pip."""
+    if from_git:
+        return f"git+{ROOT.resolve().as_uri()}" + (part and f"#subdirectory={part}")
+    # From a copy, so that nothing stale in build/ can stand in for a missing file.
+    for name in SOURCES:
+        stale = shutil.ignore_patterns("build", "*.egg-info")
+        shutil.copytree(ROOT / name, folder / "source" / name, ignore=stale)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder / "source")
+    run_in(folder, sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", f"./source/{part}")
+    shutil.rmtree(folder / "source")
+    return next(folder.glob("*.whl"))
+
+
+def check_slim(folder, from_git, wheels):
+    run, source = partial(run_in, folder), package(folder, from_git, "slim")
+    venv.create(folder / "env")
+    scripts, links = folder / "env/bin", ("--find-links", wheels.resolve()) if wheels else ()
+    pip = sys.executable, "-m", "pip", "--python", scripts / "python"
+    run(*pip, "install", "--quiet", "--prefer-binary", *links, source)
+    megabytes = sum(path.lstat().st_size for path in folder.glob("env/**/*")) / 1e6
+    print(f"The slim install takes {megabytes:.0f} MB.")
+    assert megabytes < 300
+    assert not re.search(r"(?im)^(jax|torch|transformers)\b", run(*pip, "freeze"))
+
+    model = gguf_file(reopen_model(Run("pretrained").settings.model))
+    answer = run(scripts / "vsa-jax", "ask", "--model", model, "What is 48271 times 99173?")
+    assert answer == f"{48271 * 99173}\n"
+    for flags in ([], ["--run=pretrained-chat"], ["--writer=decoder", f"--model={model}"]):
+        command = [scripts / "vsa-jax", "ask", "1+1", *flags]
+        refused = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert re.search(r"(?m)^error: .*(slim install|trained decoder)", refused.stderr), refused
+
+
+def check_full(folder, from_git):
+    run, source = partial(run_in, folder), package(folder, from_git)
     venv.create(folder / "env")
     scripts = folder / "env/bin"
     run(sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--no-deps", source)
@@ -97,8 +127,10 @@ def check(folder, from_git):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--git", action="store_true")
-    from_git = parser.parse_args().git
+    parser.add_argument("--find-links", type=Path, help="where llama-cpp-python's wheel is")
+    options = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)  # it could lead back to the checkout
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # compiling is most of the time
-    with tempfile.TemporaryDirectory() as name:
-        check(Path(name), from_git)
+    with tempfile.TemporaryDirectory() as full, tempfile.TemporaryDirectory() as slim:
+        check_full(Path(full), options.git)
+        check_slim(Path(slim), options.git, options.find_links)
