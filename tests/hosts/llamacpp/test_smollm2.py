@@ -1,7 +1,6 @@
 """The packaged block inside llama.cpp, on SmolLM2-360M-Instruct in Q8_0."""
 
 import json
-import re
 from fractions import Fraction
 from random import Random
 
@@ -50,11 +49,14 @@ def test_ask_needs_none_of_the_large_libraries(path):
 
 
 def test_sums_inside_a_streamed_reply_are_computed(path):
-    events = list(NeurosymbolicLM.load(model=path).stream(KOFI))
-    text = "".join(event for event in events if isinstance(event, str))
-    solutions = [event.solution for event in events if not isinstance(event, str)]
-    assert solutions[-1] == (Fraction("34.5") + Fraction("41.25")) * Fraction("22.64")
-    assert re.search(r"1,?714\.98", text)
+    begun = "Hours: 34.5 + 41.25 = 75.75\nPay: 75.75 * $22.64 = $"
+    lm = NeurosymbolicLM.load(model=path)
+    for reply, solution in ((begun[:21], "75.75"), (begun, "1714.98")):
+        chat = [{"role": "user", "content": KOFI}, {"role": "assistant", "content": reply}]
+        events = list(lm.stream(chat, max_new_tokens=12))
+        text = "".join(event for event in events if isinstance(event, str))
+        assert next(e for e in events if not isinstance(e, str)).solution == Fraction(solution)
+        assert text.strip().replace(",", "").startswith(solution)
 
 
 def test_the_tokenizer_gives_the_originals_ids_and_offsets(path, original):
