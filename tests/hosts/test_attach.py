@@ -10,8 +10,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, pipeline
 
 from tests import tiny
+from tests.commands import without
 from tests.conftest import FIXTURES, OPEN
 from vsa_jax import Block, NeurosymbolicLM, Trace, UserError
+from vsa_jax.cli import export
 from vsa_jax.text.chat_template import FIXED_DATE
 
 QUESTIONS = ["What is 12 mod 5?", "What is the GCD of 840 and 360, please?", "Hi"]
@@ -233,3 +235,19 @@ def test_a_block_of_format_2_attaches_without_its_models_files():
     model.get_input_embeddings().weight.data *= 1.1
     with pytest.raises(UserError, match="weights"), block.attach(model, words):
         pass
+
+
+def test_a_reason_block_attaches_without_jax(tmp_path):
+    export.export(export.Options(tmp_path, str(FIXTURES / "format_3")))
+    program = f"""
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from vsa_jax import Block
+model = AutoModelForCausalLM.from_pretrained({OPEN["model"]!r})
+words = AutoTokenizer.from_pretrained({OPEN["model"]!r})
+text = words.apply_chat_template({CHATS[0]}, add_generation_prompt=True, tokenize=False)
+inputs = words(text, add_special_tokens=False, return_tensors="pt")
+with Block.load({str(tmp_path)!r}, trust_rules=True).attach(model, words) as attached:
+    model.generate(inputs["input_ids"], max_new_tokens=2)
+print(attached.decisions[0].confidence is not None)
+"""
+    assert without("jax flax optax orbax h5py", program) == "True\n"

@@ -35,7 +35,7 @@ def model_card(run: Run, repository: str | None, caveat: str | None) -> ModelCar
     paragraphs = [
         f"# A vsa-jax block for {_plain(Path(model.name).name)}",
         "It reads a calculation from the frozen model's hidden states, computes it exactly, and "
-        f"writes the result back into the residual stream. The method is that of *{PAPER}*.",
+        f"has the model write the result. The method is that of *{PAPER}*.",
         *([f"**Warning.** {caveat}"] if caveat else []),
         f'```sh\npython -m vsa_jax ask --run {where} "What is 48 times 91?"\n```',
         f'```python\nfrom vsa_jax import NeurosymbolicLM\n\nlm = NeurosymbolicLM.load("{where}")'
