@@ -106,7 +106,7 @@ class Name(NamedTuple):
 
 
 def _names() -> dict[str, Name]:
-    names = {}
+    names: dict[str, Name] = {}
     for line in _TABLE.strip().splitlines():
         pint, _, rest = line.partition(": ")
         symbols, words = (part.split(", ") for part in rest.split("; "))
