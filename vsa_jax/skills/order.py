@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from vsa_jax.skills.operands.amounts import sizes
 from vsa_jax.skills.operands.dates import MONTHS, WEEKDAYS
@@ -19,6 +19,7 @@ from vsa_jax.symbolic.writing import write
 MAX_SORTED = 50
 EQUAL = "They are equal"
 Value = Annotated[str, str.strip]
+Key = TypeVar("Key", Fraction, str)
 Ranking = Callable[[Sequence[str]], list[int]]
 
 
@@ -59,7 +60,7 @@ def is_smaller(x: Value, y: Value) -> Result:
     return Result("Yes" if first < second else "No")
 
 
-def _ranks(keys: Sequence[Fraction] | Sequence[str]) -> list[int]:
+def _ranks(keys: Sequence[Key]) -> list[int]:
     places = {key: place for place, key in enumerate(sorted(set(keys)))}
     return [places[key] for key in keys]
 

@@ -165,9 +165,9 @@ def _laid_out(rng: Random, rows: list[list[str]]) -> str:
             for row in rows[1:]
         ]
     if form in (",", "\t", ";"):
-        quoting = csv.QUOTE_ALL if form == "," and rng.random() < 0.07 else csv.QUOTE_MINIMAL
+        dialect = "unix" if form == "," and rng.random() < 0.07 else "excel"  # unix quotes all.
         csv.writer(
-            out := io.StringIO(), delimiter=form, lineterminator="\n", quoting=quoting
+            out := io.StringIO(), delimiter=form, lineterminator="\n", dialect=dialect
         ).writerows(rows)
         spaced = form == "," and '"' not in out.getvalue() and rng.random() < 0.2
         return out.getvalue().replace(",", ", ") if spaced else out.getvalue()

@@ -69,8 +69,8 @@ def fillers(rng: Random) -> Fillers:
         return marked("letter", own + rng.choice(("'s", "'s", "\u2019s", "s", "s", "")))
 
     def quoted(operand: str, text: str, chance: float) -> str:
-        before, after = rng.choice(QUOTES) if rng.random() < chance else ("", "")
-        return before + marked(operand, text) + after
+        pair = rng.choice(QUOTES) if rng.random() < chance else ""
+        return pair[:1] + marked(operand, text) + pair[1:]
 
     def position() -> int:
         return rng.randint(1, len(word()))

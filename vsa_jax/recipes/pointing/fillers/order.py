@@ -1,5 +1,6 @@
 """Pairs to compare, and lists to sort."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from random import Random
 
@@ -17,7 +18,7 @@ def fillers(rng: Random) -> Fillers:
     """All values that one filler gives in a question are of one kind."""
     quantity = partial(values.quantity, mixed=0.9)
     numeric = (values.close, values.number, values.fraction, values.proportion)
-    kinds = {
+    kinds: dict[str, Callable[[], Draw]] = {
         "number": lambda: rng.choices((*numeric, _unusual), (8, 5, 4, 2, 1))[0](rng),
         "value": lambda: rng.choices((*numeric, quantity, values.money), (6, 4, 3, 2, 5, 1))[0](
             rng

@@ -66,8 +66,8 @@ def proportion(rng: Random) -> Draw:
 
 
 def quantity(rng: Random, kind: str | None = None, mixed: float = 0.2) -> Draw:
-    units = rng.choice(UNITS[kind or rng.choice(("mass", "length", "time", "other"))])
-    units = units if rng.random() < mixed else (rng.choice(units),)
+    pair = rng.choice(UNITS[kind or rng.choice(("mass", "length", "time", "other"))])
+    units = list(pair) if rng.random() < mixed else [rng.choice(pair)]
     space = "" if max(map(len, units)) < 3 and rng.random() < 0.35 else " "
     size = rng.choice((9, 90, 900))
     return lambda: f"{round(rng.uniform(2, size), rng.choice((None, 1)))}{space}{rng.choice(units)}"
