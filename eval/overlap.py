@@ -15,8 +15,8 @@ from eval.questions import BUILT_IN
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.reason.data import training_templates
-from vsa_jax.recipes.reason.data.numbers import TENS, UNITS
 from vsa_jax.recipes.wording.sections import read_sections
+from vsa_jax.symbolic.numerals import TENS, UNITS
 from vsa_jax.tables.problems import read_questions
 from vsa_jax.text.templates import parse
 

@@ -1,19 +1,28 @@
 """From a sequence of symbols to its exact value, or to the reason why it has none."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from vsa_jax.symbolic.evaluation import PERCENT, evaluate
 from vsa_jax.symbolic.naming import named_rule
 from vsa_jax.symbolic.numerals import INTEGER_DIGITS, join_numbers
 from vsa_jax.symbolic.parser import Parser, Token
-from vsa_jax.symbolic.precedence import CONVENTIONS
+from vsa_jax.symbolic.precedence import CONVENTIONS, TRIGONOMETRY
 from vsa_jax.symbolic.readable import readable
 from vsa_jax.symbolic.reals import LIMIT, MOST_DIGITS, TOO_LONG, Approximation
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined, Faulty, Rule
 from vsa_jax.symbolic.slashes import require_clear_divisors
-from vsa_jax.symbolic.tree import NEGATE, Node, Number, Operation, Rounding, numbers_in
+from vsa_jax.symbolic.tree import (
+    NEGATE,
+    Node,
+    Number,
+    Operation,
+    Rounding,
+    is_a,
+    numbers_in,
+    operations_in,
+)
 from vsa_jax.symbolic.vocabulary import DIGITS, OWN_RULE
 from vsa_jax.symbolic.writing import fixed, write
 
@@ -36,6 +45,8 @@ class Calculation:
     money: bool
     rule: str
     operands: tuple[int | Fraction, ...]
+    unrounded: Fraction
+    """What a later calculation goes on from. Only a rounding that was asked for is part of it."""
 
 
 def calculate(
@@ -43,21 +54,26 @@ def calculate(
     last: Calculation | None = None,
     rules: Mapping[str, Rule] = BUILT_IN_RULES,
     money: bool = False,
+    places: int | None = None,
+    unrounded: Callable[[Number], Fraction | None] = lambda number: None,
 ) -> Calculation:
     """Evaluate the symbols, or raise `Declined` with the reason as a full clause.
 
-    With `money` the result is written as money, even if no operand is.
+    With `money` the result is written as money, even if no operand is. It has so many
+    `places`, unless the symbols ask for a rounding of their own. `unrounded` gives the value
+    that a number stands for, if it is an earlier result that was rounded.
 
     >>> result = calculate("1 8 % * 6 4".split())
     >>> result.expression, result.text
     ('18% of 64', '11.52')
     """
-    (tree, rounding), *others = _readings(_tokens(symbols, last), rules)
+    tokens = [_restored(token, unrounded) for token in _tokens(symbols, last)]
+    (tree, rounding), *others = _readings(tokens, rules)
     require_clear_divisors(symbols)
-    result = _calculate(tree, rounding, rules, money)
+    result = _calculate(tree, rounding, rules, money, places)
     for other in others:
         try:
-            agrees = _calculate(*other, rules, money).value == result.value
+            agrees = _calculate(*other, rules, money, places).value == result.value
         except Faulty:
             raise
         except Declined:
@@ -74,7 +90,9 @@ def read_number(symbols: Sequence[str]) -> Calculation:
             case [*sign, Number(size, typed, money)] if sign in ([], ["-"]):
                 value = _simplest(-size if sign else size)
                 text = fixed(Fraction(value), len(typed.partition(".")[2]))
-                return Calculation(text, value, text, False, money, EXPRESSION, (value,))
+                return Calculation(
+                    text, value, text, False, money, EXPRESSION, (value,), Fraction(value)
+                )
     raise Declined("the reply is not one number")
 
 
@@ -92,8 +110,14 @@ def _tokens(
 def _recall(last: Calculation | None) -> Number:
     if last is None:
         raise Declined("there is no last result")
-    text = last.text if Fraction(last.text) == last.value else f"{last.text}..."
-    return Number(Fraction(last.value), text, last.money, recalled=True)
+    text = last.text if Fraction(last.text) == last.unrounded else f"{last.text}..."
+    return Number(last.unrounded, text, last.money, recalled=True)
+
+
+def _restored(token: Token, unrounded: Callable[[Number], Fraction | None]) -> Token:
+    if isinstance(token, Number) and (value := unrounded(token)) not in (None, token.value):
+        return replace(token, value=value, text=f"{token.text}...", recalled=True)
+    return token
 
 
 def _readings(
@@ -115,10 +139,17 @@ def _readings(
 
 
 def _calculate(
-    tree: Node, rounding: Rounding | None, rules: Mapping[str, Rule], money: bool
+    tree: Node,
+    rounding: Rounding | None,
+    rules: Mapping[str, Rule],
+    money: bool,
+    places: int | None,
 ) -> Calculation:
     expression = readable(tree, rounding)
-    numbers = tuple(_simplest(number.value) for number in numbers_in(tree))
+    numbers = tuple(_simplest(_shown(number)) for number in numbers_in(tree))
+    if rounding and is_a(tree, "floor", "ceil"):
+        raise Declined(f"{expression} may be one rounding with a direction, or two")
+    _require_one_angle_unit(tree)
     if len(numbers) > MOST_NUMBERS:
         raise Declined(f"the expression has over {MOST_NUMBERS} numbers")
     if not rounding and _is_lone(tree):
@@ -127,7 +158,8 @@ def _calculate(
     if result.unit == PERCENT:
         raise Declined(f"{expression} may be wanted as a percentage or as a number")
     money = money or result.money
-    text = write(result.value, money, rounding)
+    asked = None if places is None else Rounding("places", Fraction(places))
+    text = write(result.value, money, rounding or asked)
     written = Fraction(text)
     if abs(written) >= LIMIT:
         raise Declined(f"{expression} {TOO_LONG}")
@@ -141,7 +173,21 @@ def _calculate(
         money=money,
         rule=rule,
         operands=operands,
+        unrounded=written if rounding else result.value,
     )
+
+
+def _shown(number: Number) -> Fraction:
+    """An irrational earlier result has hundreds of digits, so a trace gives those written."""
+    is_long = number.recalled and number.value.denominator > LIMIT
+    return Fraction(write(number.value)) if is_long else number.value
+
+
+def _require_one_angle_unit(tree: Node) -> None:
+    angles = [node.operands[0] for node in operations_in(tree) if node.symbol in TRIGONOMETRY]
+    inner = [{node.symbol for node in operations_in(angle)} for angle in angles]
+    if any("deg" in own for own in inner) and any(not own & {"deg", "pi"} for own in inner):
+        raise Declined(f"{readable(tree)} may have all its angles in degrees")
 
 
 def _is_lone(tree: Node) -> bool:

@@ -12,6 +12,17 @@ from vsa_jax.symbolic.writing import write
 
 INTEGER_DIGITS = 18
 MOST_BITS = 64
+NUMBER_SYMBOLS = {*DIGITS, *HEX_LETTERS, *SCALES, ".", ",", "E", "hex", "bin"}
+UNITS = [
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
+    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
+    "nineteen",
+]
+TENS = dict(
+    enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
+)
+ORDINALS = {2: "second", 3: "third", 4: "fourth", 5: "fifth", 6: "sixth", 7: "seventh"}
+ORDINALS |= {8: "eighth", 9: "ninth", 10: "tenth", 11: "eleventh", 12: "twelfth"}
 
 # One character a symbol, so that the spellings can be regular expressions.
 _SCALES = dict(zip("THKMGRD", SCALES, strict=True))
@@ -46,6 +57,14 @@ def join_numbers(symbols: Sequence[str], most_digits: int = INTEGER_DIGITS) -> l
             raise Declined(f"{_spelling(symbols[run.start() : run.end()])} {error}") from None
         done = run.end()
     return [*tokens, *symbols[done:]]
+
+
+def value_of(symbols: Sequence[str]) -> Fraction | None:
+    """That of the one number which the symbols spell, if they do."""
+    try:
+        return _number("".join(_CHARACTERS[symbol] for symbol in symbols), MOST_DIGITS).value
+    except _Misspelt:
+        return None
 
 
 def _spelling(symbols: Sequence[str]) -> str:

@@ -59,3 +59,10 @@ def numbers_in(node: Node) -> Iterator[Number]:
     elif isinstance(node, Operation):
         for operand in node.in_text_order:
             yield from numbers_in(operand)
+
+
+def operations_in(node: Node) -> Iterator[Operation]:
+    if isinstance(node, Operation):
+        yield node
+        for operand in node.operands:
+            yield from operations_in(operand)

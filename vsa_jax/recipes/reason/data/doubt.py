@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from vsa_jax.recipes.reason.data.numbers import ORDINALS, TENS, UNITS
 from vsa_jax.recipes.reason.data.phrase import Phrase, Unusable, reveal, shield
 from vsa_jax.recipes.reason.data.phrasebook import QUESTION_FILES, THINGS, Phrasebook
 from vsa_jax.recipes.reason.data.voice import Voice
 from vsa_jax.recipes.wording import turns
 from vsa_jax.recipes.wording.sections import read_sections
 from vsa_jax.recipes.wording.typing_noise import PADDING
+from vsa_jax.symbolic.numerals import ORDINALS, TENS, UNITS
 
 OPERATORS = ("+", "+", "-", "*", "*", "/", "×", "÷", "plus", "minus", "times", "divided by")
 GLYPHS = [

@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from vsa_jax.recipes.reason.data.numbers import ORDINALS, TENS, UNITS
 from vsa_jax.recipes.reason.data.phrase import SHIELDED_DIGITS, Phrase, reveal
+from vsa_jax.symbolic.numerals import ORDINALS, TENS, UNITS
 from vsa_jax.symbolic.slashes import ends_plainly, starts_plainly
 
 FLOORED = re.compile(r"^([\d ,]+) (?:/|frac) ([\d ,]+) then floor$")

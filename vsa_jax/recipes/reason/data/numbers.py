@@ -5,32 +5,8 @@ from random import Random
 
 from vsa_jax.recipes.reason.data.phrase import Phrase, shield, typed
 from vsa_jax.recipes.wording.operands import draw_number
+from vsa_jax.symbolic.numerals import ORDINALS, TENS, UNITS
 
-UNITS = [
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
-    *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen"),
-    "nineteen",
-]
-TENS = dict(
-    enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
-)
-ORDINALS = dict(
-    enumerate(
-        [
-            "second",
-            "third",
-            "fourth",
-            "fifth",
-            "sixth",
-            "seventh",
-            "eighth",
-            "ninth",
-            "tenth",
-            "eleventh",
-        ],
-        2,
-    )
-) | {12: "twelfth"}
 SUFFIXES = {
     "thousand": ("k", "k", "k", "K", " thousand"),
     "million": ("M", " million", " million", " million", " mil"),

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from vsa_jax.recipes.reason.data.numbers import ORDINALS, TENS, UNITS
 from vsa_jax.recipes.reason.data.phrase import Phrase, Unusable
 from vsa_jax.recipes.wording.sections import Sections, read_sections, sections_under
 from vsa_jax.recipes.wording.turns import NEAR_MISS_FILES, Wording
+from vsa_jax.symbolic.numerals import ORDINALS, TENS, UNITS
 from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.text.templates import expand
 

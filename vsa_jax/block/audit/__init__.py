@@ -1,0 +1,54 @@
+"""Checks a reading against the text that it was made from. It can only veto."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from vsa_jax.block.audit.alignment import Alignment, Unexplained, alignments
+from vsa_jax.block.audit.lexemes import lex
+from vsa_jax.block.audit.marks import check_marks
+from vsa_jax.block.audit.numbers import check_numbers, sentence_start
+from vsa_jax.block.audit.units import check_units
+from vsa_jax.block.audit.words import check_stated, check_words
+
+__all__ = ["audit"]
+
+MOST_ALIGNMENTS = 24
+
+
+def audit(text: str, symbols: Sequence[str], in_reply: bool = False) -> str | None:
+    """What the reading leaves unexplained, or None. A reply's text ends where the result is due.
+
+    >>> audit("What is 3 kg + 2 kg?", "3 + 2".split())
+    >>> audit("What is 3 kg + 2 g?", "3 + 2".split())
+    'the units kg and g were not read'
+    """
+    reasons = []
+    lexings = dict.fromkeys(tuple(lex(text, spaced)) for spaced in (False, True))
+    for lexemes in lexings:
+        for own in islice(alignments(lexemes, symbols), MOST_ALIGNMENTS):
+            try:
+                _check(own, set(symbols), in_reply)
+            except Unexplained as unexplained:
+                reasons.append((len(own.places), str(unexplained)))
+            else:
+                return None
+    nearest = max(reasons, key=lambda reason: reason[0], default=None)
+    return nearest[1] if nearest else "the text does not have the numbers that were read"
+
+
+def _check(own: Alignment, read: set[str], in_reply: bool) -> None:
+    start, stop = sentence_start(own), len(own.lexemes)
+    if in_reply and not own.places:
+        raise Unexplained("the text does not have the numbers that were read")
+    check_numbers(own, in_reply)
+    unspelt, spent = check_marks(own, in_reply)
+    check_stated(own.lexemes[start:] if in_reply else own.lexemes, unspelt, spent)
+    if in_reply:
+        # A label says what a sum is for, and changes nothing in it.
+        start = max(0, own.places[0] - 1)
+        ends = (
+            at for at in range(own.places[-1], stop) if own.at(at).text in ("=", "\n", ",", ".")
+        )
+        stop = next(ends, stop)
+    check_units(own, start, stop, in_reply)
+    check_words(own, start, stop, read | own.symbols, in_reply)
