@@ -10,6 +10,7 @@ from hypothesis import settings
 from extract import dump
 from tests import tiny
 from train import encoder
+from vsa_jax import NeurosymbolicLM
 from vsa_jax.hosts.files import find_model
 from vsa_jax.recipes import RECIPES
 from vsa_jax.runtime.jax_setup import start_jax
@@ -86,3 +87,8 @@ def paper_run(model_folder, tmp_path_factory):
 @pytest.fixture
 def run_copy(paper_run, tmp_path):
     return shutil.copytree(paper_run, tmp_path / "run")
+
+
+@pytest.fixture(scope="session")
+def packaged_lm():
+    return NeurosymbolicLM.load(dtype="float32")

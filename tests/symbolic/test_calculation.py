@@ -277,3 +277,18 @@ def test_any_sequence_is_quickly_answered_or_declined():
             pass
         assert time.process_time() - start < 1, sequence
     assert answered > 300
+
+
+@pytest.mark.parametrize(
+    "text", ["8*10^6 / 4*10^2", "sin(30) + cos(60 deg)", "floor 12.678 places 2"]
+)
+def test_two_readings_are_declined(text):
+    with pytest.raises(Declined, match="may"):
+        run(text)
+
+
+def test_asked_places_yield_to_the_expressions_own_and_are_not_inherited():
+    third = run("100 / 3", places=2)
+    assert (third.text, third.rounded, run("last * 3", third).text) == ("33.33", True, "100")
+    assert run("100 / 3 places 1", places=2).text == "33.3"
+    assert run("last ^ 2", run("sqrt 2")).text == "2"

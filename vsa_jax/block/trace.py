@@ -42,8 +42,8 @@ class Trace:
     @property
     def equation(self) -> str:
         """What was computed, as text."""
-        sign = "≈" if self.rounded else "="
-        return f"{self.expression or call_text(self.rule, self.operands)} {sign} {self.answer}"
+        expression = self.expression or call_text(self.rule, self.operands)
+        return equation(expression, self.answer, self.rounded)
 
     def _repr_html_(self) -> str:
         found = (
@@ -65,6 +65,10 @@ class Trace:
         if self.operands:
             record["operands"] = [n if isinstance(n, int) else str(n) for n in self.operands]
         return record
+
+
+def equation(expression: str, answer: str | None, rounded: bool) -> str:
+    return f"{expression} {'≈' if rounded else '='} {answer}"
 
 
 def explain_decline(reason: str, declined: Declined) -> str:

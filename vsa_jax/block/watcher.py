@@ -1,28 +1,34 @@
 """The `reason` watcher: a cue at every token, and a reading of the recent states where it opens."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
+from vsa_jax.block.audit import audit
 from vsa_jax.block.expression_reader import ExpressionReader, Passage, StoredCodebook
 from vsa_jax.block.probe import Probe
 from vsa_jax.block.reader import Cue, Reader
 from vsa_jax.block.states import Statistics, View, Window
 from vsa_jax.block.trace import Trace
 from vsa_jax.runtime.arrays import Tree, one_blas_thread
-from vsa_jax.symbolic.calculation import calculate
+from vsa_jax.symbolic.calculation import Calculation, calculate
+from vsa_jax.symbolic.repeating import repeating
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined
-from vsa_jax.symbolic.writing import like_its_operands
+from vsa_jax.symbolic.tree import Number
+from vsa_jax.symbolic.writing import MONEY_PLACES, like_its_operands
 
 # The most tokens from the start of an expression to its result.
 WINDOW = 96
 # The cue only saves work: the transcriber decides. So it opens at a probability of 2%.
 CUE_LOGITS = Cue(number=-4.0, mark=0.0, minus=0.0, money=0.0)  # type: ignore[arg-type]
 LEFT_ALONE, WHOLE_ONLY = OBJECTIONS = ("left alone", "whole only")
+IN_CENTS = re.compile(r"\.\d\d(?!\d)")
 THE_ANSWER = ("last",)
 """The reading where what is due is the answer to the question."""
 
@@ -39,9 +45,9 @@ class ExpressionWatcher:
             return [Cue(*row) for row in (self.cue.logits(states) > CUE_LOGITS).tolist()]
 
     def start(
-        self, view: View, reader: Reader, threshold: float, audit: bool
+        self, view: View, reader: Reader, threshold: float, audit: bool, places: int | None = None
     ) -> "ExpressionReplyReader":
-        return ExpressionReplyReader(self, view, reader, threshold, audit)
+        return ExpressionReplyReader(self, view, reader, threshold, audit, places)
 
     def stored(self) -> tuple[Tree, dict[str, Any]]:
         arrays, record = self.reader.stored()
@@ -65,6 +71,10 @@ class ExpressionReplyReader:
     question_reader: Reader
     threshold: float
     audit: bool
+    places: int | None = None
+    """The decimal places that the prompt asks for."""
+    _unrounded: dict[Fraction, Fraction] = field(default_factory=dict)
+    """The results that were rounded, by what was written."""
 
     def read(
         self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue, pieces: Sequence[str]
@@ -75,8 +85,10 @@ class ExpressionReplyReader:
         ((symbols, similarity, _),) = self.watcher.reader.transcribe([passage])
         if not (symbols and similarity > self.threshold):
             return Trace(False, "no calculation is clear", confidence=similarity)
+        text = "".join(pieces[-WINDOW:])
         try:
-            trace = self._answer if symbols == THE_ANSWER else _solved(symbols, similarity, cue)
+            is_answer = symbols == THE_ANSWER
+            trace = self._answer if is_answer else self._solved(symbols, similarity, cue, text)
         except Declined as declined:
             return Trace(False, str(declined), confidence=similarity)
         if WHOLE_ONLY in self._objections and not isinstance(trace.solution, int):
@@ -105,20 +117,55 @@ class ExpressionReplyReader:
         if not (turns and turns[-1].role == "user"):
             return Trace(False, "there is no question")
         view = self.view._replace(turns=tuple(turns))
+        if isinstance(self.question_reader, ExpressionReader):
+            return self.question_reader.read([view], self.threshold, self.audit, self.places)[0]
         return self.question_reader.read([view], self.threshold, self.audit)[0]
 
+    def _solved(self, symbols: Sequence[str], similarity: float, cue: Cue, text: str) -> Trace:
+        solve = partial(calculate, symbols, money=cue.money, unrounded=self._stands_for)
+        calculation = solve()
+        if self.audit and (unexplained := audit(text, symbols, in_reply=True)):
+            raise Declined(unexplained)
+        if (places := self._places(calculation, symbols)) is not None:
+            calculation = solve(places=places)
+        if calculation.rounded and "." in calculation.text:
+            self._unrounded[abs(Fraction(calculation.text))] = _size(calculation.unrounded)
+        return Trace(
+            True,
+            f"similarity {similarity:.2f}",
+            calculation.rule,
+            calculation.operands,
+            calculation.value,
+            similarity,
+            similarity,
+            expression=calculation.expression,
+            rounded=calculation.rounded,
+            written=like_its_operands(calculation.text, symbols, calculation.money),
+        )
 
-def _solved(symbols: Sequence[str], similarity: float, cue: Cue) -> Trace:
-    calculation = calculate(symbols, money=cue.money)
-    return Trace(
-        True,
-        f"similarity {similarity:.2f}",
-        calculation.rule,
-        calculation.operands,
-        calculation.value,
-        similarity,
-        similarity,
-        expression=calculation.expression,
-        rounded=calculation.rounded,
-        written=like_its_operands(calculation.text, symbols, calculation.money),
-    )
+    def _places(self, calculation: Calculation, symbols: Sequence[str]) -> int | None:
+        """A whole number needs none, and a small one is a rate that a later step goes on from."""
+        size = abs(calculation.unrounded)
+        if size.denominator == 1:
+            return None
+        if self.places is not None:
+            return self.places if size * 10**self.places >= 10 else None
+        # Amounts in cents give an amount in cents, even where no currency sign stands.
+        is_in_cents = (100 * size).denominator == 1 and IN_CENTS.search("".join(symbols))
+        return MONEY_PLACES if size >= 1 and (calculation.money or is_in_cents) else None
+
+    def _stands_for(self, number: Number) -> Fraction | None:
+        """The result that a number is our rounding of, unless the user typed that number."""
+        # In a reply that the prompt began, an earlier run may have written it.
+        value = self._unrounded.get(number.value) or repeating(number.text)
+        return value if value and "." in number.text and number.text not in self._given else None
+
+    @cached_property
+    def _given(self) -> str:
+        spans = (turn[1:] for turn in self.view.turns if turn.role != "assistant")
+        return " ".join("".join(self.view.pieces[a:b]) for a, b in spans).replace(",", "")
+
+
+def _size(value: Fraction) -> Fraction:
+    """Unlike `abs`, it keeps the type that marks an approximation."""
+    return type(value)(abs(value))

@@ -7,6 +7,7 @@ from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.states import Edit, View
 from vsa_jax.block.trace import Trace
 from vsa_jax.generation.loop import Draft, Request, decode
+from vsa_jax.generation.plain_starts import with_readable_starts
 from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.host import Host, Prefill, require_edits, require_room
 from vsa_jax.hosts.options import ModelOptions
@@ -69,9 +70,10 @@ class Pipeline:
 
     def views(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[View]:
         layer, pieces = self.block.reader.layer, self.prompter.pieces
-        return [
-            View(prefill.states(layer, n), p.turns, pieces(p.ids)) for n, p in enumerate(prompts)
-        ]
+        states = [prefill.states(layer, n) for n in range(len(prompts))]
+        if self.block.watcher:
+            states = with_readable_starts(states, prompts, self.host, self.prompter, layer)
+        return [View(own, p.turns, pieces(p.ids)) for own, p in zip(states, prompts, strict=True)]
 
     def read(self, prompts: Sequence[Prompt], prefill: Prefill) -> list[Trace]:
         return self.block.observe(self.views(prompts, prefill))

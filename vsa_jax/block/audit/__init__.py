@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from itertools import islice
 
 from vsa_jax.block.audit.alignment import Alignment, Unexplained, alignments
-from vsa_jax.block.audit.lexemes import lex
+from vsa_jax.block.audit.lexemes import CURRENCY_SIGNS, lex
 from vsa_jax.block.audit.marks import check_marks
 from vsa_jax.block.audit.numbers import check_numbers, sentence_start
 from vsa_jax.block.audit.units import check_units
 from vsa_jax.block.audit.words import check_stated, check_words
+from vsa_jax.symbolic.vocabulary import OWN_RULE
 
 __all__ = ["audit"]
 
 MOST_ALIGNMENTS = 24
+BEGUN_RESULT = " -\N{MINUS SIGN}" + CURRENCY_SIGNS
 
 
 def audit(text: str, symbols: Sequence[str], in_reply: bool = False) -> str | None:
@@ -23,6 +25,8 @@ def audit(text: str, symbols: Sequence[str], in_reply: bool = False) -> str | No
     'the units kg and g were not read'
     """
     reasons = []
+    if in_reply:
+        text = text.rstrip(BEGUN_RESULT)
     lexings = dict.fromkeys(tuple(lex(text, spaced)) for spaced in (False, True))
     for lexemes in lexings:
         for own in islice(alignments(lexemes, symbols), MOST_ALIGNMENTS):
@@ -40,6 +44,10 @@ def _check(own: Alignment, read: set[str], in_reply: bool) -> None:
     start, stop = sentence_start(own), len(own.lexemes)
     if in_reply and not own.places:
         raise Unexplained("the text does not have the numbers that were read")
+    if any(symbol.startswith(OWN_RULE) for symbol in read):
+        # A user's rule has words and marks of its own, so only its operands can be checked.
+        check_stated([], [symbol for symbol in own.symbols if symbol[0].isdigit()], [])
+        return
     check_numbers(own, in_reply)
     unspelt, spent = check_marks(own, in_reply)
     check_stated(own.lexemes[start:] if in_reply else own.lexemes, unspelt, spent)

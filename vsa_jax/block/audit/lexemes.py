@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from vsa_jax.symbolic.numerals import ORDINALS, TENS, UNITS, value_of
@@ -47,6 +48,7 @@ SCALE_LETTERS = {"k": "thousand", "K": "thousand", "M": "million", "B": "billion
 NUMBER_WORDS = {word: str(n) for n, word in enumerate(UNITS)}
 TENS_WORDS = {word: str(n) for n, word in TENS.items()}
 PART_WORDS = {word: n for n, word in ORDINALS.items()} | {"half": 2, "quarter": 4, "first": 1}
+STARTS_A_NUMBER = {*NUMBER_WORDS, *TENS_WORDS, *SCALES}
 CURRENCY_SIGNS = "$€£¥₹"
 
 
@@ -96,15 +98,15 @@ def _with_numbers(parts: Sequence[Lexeme]) -> Iterator[Lexeme]:
     at = 0
     while at < len(parts):
         first = parts[at]
+        if first.kind != "number" and first.lower not in STARTS_A_NUMBER:
+            part = PART_WORDS.get(first.lower.removesuffix("s"))
+            yield first._replace(value=Fraction(part)) if part else first
+            at += 1
+            continue
         is_money = at > 0 and parts[at - 1].text in CURRENCY_SIGNS
         length, value = _number(parts[at:], is_money)
         text = "".join(" " * (not own.tight) + own.text for own in parts[at : at + length]).strip()
-        if value is not None and text.lower() != "one":
-            yield Lexeme("number", text, first.tight, value)
-        elif part := PART_WORDS.get(first.lower.removesuffix("s")):
-            yield first._replace(value=Fraction(part))
-        else:
-            yield first._replace(value=value)
+        yield Lexeme("word" if text.lower() == "one" else "number", text, first.tight, value)
         at += length
 
 
@@ -149,5 +151,10 @@ def _scale(part: Lexeme, follows_number: bool, is_money: bool) -> str | None:
         return part.lower if part.lower in SCALE_WORDS.values() else None
     if part.tight and (letter := part.text.upper() if is_money else part.text) in SCALE_LETTERS:
         return SCALE_LETTERS[letter]
-    misspelt = len(part.text) > 4 and get_close_matches(part.lower, SCALE_WORDS, 1, 0.8)
-    return SCALE_WORDS.get(misspelt[0] if misspelt else part.lower)
+    return _scale_word(part.lower)
+
+
+@lru_cache(4096)
+def _scale_word(word: str) -> str | None:
+    misspelt = len(word) > 4 and get_close_matches(word, SCALE_WORDS, 1, 0.8)
+    return SCALE_WORDS.get(misspelt[0] if misspelt else word)

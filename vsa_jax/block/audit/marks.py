@@ -1,11 +1,13 @@
 """The rule of marks: the reading spells each one, in order, and none has two readings."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from vsa_jax.block.audit.alignment import Alignment, Unexplained
 from vsa_jax.block.audit.lexemes import CURRENCY_SIGNS, NOTHING, POWER, Lexeme
-from vsa_jax.symbolic.vocabulary import SYMBOLS
+from vsa_jax.symbolic.vocabulary import INFIX, PREFIX, ROUNDINGS, SYMBOLS
 
 TIMES, OVER = ("*", "product"), ("/", "frac", "//")
 # "The remainder of 7 / 2" and "3/4 in percent" name another result of the division.
@@ -68,11 +70,14 @@ def check_marks(own: Alignment, in_reply: bool) -> tuple[list[str], list[Lexeme]
     for index, gap in enumerate(own.gaps):
         is_first, is_last = index == 0, index == len(own.places)
         marks = _marks(own, index, in_reply)
-        if is_first or is_last:
-            marks = [mark for mark in marks if mark.text not in BRACKETS]
+        if is_first:
+            marks = _inner_brackets(marks[::-1], gap.symbols)[::-1]
+        elif is_last:
+            marks = _inner_brackets(marks, gap.symbols)
         left = _left_over(marks, gap.symbols)
         if not (is_first or is_last):
-            left = _check_joint(own, index, marks, left)
+            left = _check_joint(own, index, marks, left, in_reply)
+        _check_sign(gap.symbols, marks, is_first)
         spent += marks
         is_part = bool(own.symbols & {"%", "frac"}) and "of" in (o.lower for o in gap.lexemes)
         if is_part or "pi" in gap.symbols:
@@ -85,6 +90,25 @@ def check_marks(own: Alignment, in_reply: bool) -> tuple[list[str], list[Lexeme]
         ]
     _check_sign_under_power(own)
     return unspelt, spent
+
+
+def _check_sign(symbols: Sequence[str], marks: Sequence[Lexeme], is_first: bool) -> None:
+    """Words may spell a subtraction from afar, but a sign stands beside its number."""
+    before = ["+" if is_first else "", *symbols]
+    signs = sum(s == "-" and b in (*INFIX, *PREFIX, ";", "(") for b, s in pairwise(before))
+    if signs > sum(mark.lower in ("-", "minus", "negative") for mark in marks):
+        raise Unexplained("the text has no such minus sign")
+
+
+def _inner_brackets(marks: Sequence[Lexeme], symbols: Sequence[str]) -> list[Lexeme]:
+    """The marks at one end, from the number outwards. Further brackets enclose the whole."""
+    kept, left = [], Counter(symbols)
+    for mark in marks:
+        if mark.text in BRACKETS:
+            left[MARKS[mark.text][0]] -= 1
+        if mark.text not in BRACKETS or left[MARKS[mark.text][0]] >= 0:
+            kept.append(mark)
+    return kept
 
 
 def _left_over(marks: Sequence[Lexeme], symbols: Sequence[str]) -> list[str]:
@@ -228,7 +252,9 @@ def _is_short(own: Alignment, place: int) -> bool:
     return place - 1 in own.places and bool({place + 1, place + 2} & set(own.places))
 
 
-def _check_joint(own: Alignment, index: int, marks: Sequence[Lexeme], left: list[str]) -> list[str]:
+def _check_joint(
+    own: Alignment, index: int, marks: Sequence[Lexeme], left: list[str], in_reply: bool
+) -> list[str]:
     """The gap between two numbers. Gives what is still left for words to spell."""
     lexemes, place = own.gaps[index].lexemes, own.places[index - 1]
     texts = [lexeme.lower for lexeme in lexemes if lexeme.text not in CURRENCY_SIGNS]
@@ -243,16 +269,16 @@ def _check_joint(own: Alignment, index: int, marks: Sequence[Lexeme], left: list
     opening = {lexeme.lower for lexeme in own.gaps[index - 1].lexemes[-4:]}
     if texts in (["to"], ["through"]) and set(left) & {"+", "*", ";"} and opening & LISTING:
         raise Unexplained(f'"{texts[0]}" may span a range of numbers')
-    if not is_bare:
+    if not (is_bare or (in_reply and any(mark.text in "+-*/×÷" for mark in marks))):
         return left
     if "*" in left and any(mark.lower in ("(", "[", "{", "π", "pi", "√", "e") for mark in marks):
         left.remove("*")
     if "frac" in left and own.at(own.places[index]).kind == "word":
         left.remove("frac")
-    has_operator = (
-        any(is_operator(mark) and mark.text != "%" for mark in marks) and "by" not in texts[:1]
-    )
-    extra = [symbol for symbol in left if symbol not in ("then", "and", "^", "2")]
+    has_operator = any(is_operator(mark) and mark.text != "%" for mark in marks) and texts[
+        :1
+    ] not in (["by"], ["and"])
+    extra = [symbol for symbol in left if symbol in MARKS and symbol != "^"]
     if has_operator and extra and not own.symbols & {"half", "double", "sin", "cos", "tan"}:
         raise Unexplained(f'the text has no "{extra[0]}" after {own.at(place).text}')
     return left
@@ -262,9 +288,10 @@ def _check_hyphen(own: Alignment, index: int) -> None:
     """A tight hyphen also joins the ends of a range, and a whole number to its fraction."""
     low, high = own.at(own.places[index - 1]), own.at(own.places[index])
     after, symbols = own.gaps[index + 1]
-    words = [lexeme for gap in own.gaps[1:-1] for lexeme in gap.lexemes if lexeme.kind == "word"]
+    inner = [gap for gap in own.gaps[1:-1] if not set(gap.symbols) & set(ROUNDINGS)]
+    words = [lexeme for gap in inner for lexeme in gap.lexemes if lexeme.kind == "word"]
     is_spoken = any(len(word.text) > 1 and word.lower not in SYMBOLS for word in words)
-    is_spaced = any(not gap.lexemes[0].tight for gap in own.gaps[1:-1] if gap.lexemes)
+    is_spaced = any(not gap.lexemes[0].tight for gap in inner if gap.lexemes)
     rises = (low.value or 0) < (high.value or 0)
     is_range = rises and (is_spoken or (after or [NOTHING])[0].text == "%")
     is_mixed = (

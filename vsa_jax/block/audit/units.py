@@ -77,6 +77,8 @@ def check_units(own: Alignment, start: int, stop: int, in_reply: bool) -> None:
     units = [_unit_of(own, place) for place in own.places]
     for index in range(1, len(own.places)):
         _check_pair(own, index, units[index - 1], units[index])
+    if len(own.places) == 2 and "/" in own.between[1]:
+        _check_quotient(own, units, range(start, stop))
     found = defaultdict(set)
     for place in range(start, stop):
         if (measure := measure_at(own, place)) and _bears(own, place, in_reply):
@@ -123,6 +125,15 @@ def _check_pair(own: Alignment, index: int, left: Measure | None, right: Measure
             raise Unexplained(f"{first.text} may be a date or a time")
     if left and right and left != right and not (around[0] | around[2]) & {"*", "/", "frac"}:
         raise Unexplained(f"the units {left.name} and {right.name} were not read")
+
+
+def _check_quotient(own: Alignment, units: list[Measure | None], places: range) -> None:
+    """Nothing that is counted per mile comes from dividing the miles."""
+    above, below = units[::-1] if "swap" in own.between[1] else units
+    if above and above != below and above.dimension not in (*TIMES, "money"):
+        rates = set(_rates(own, places))
+        if above.name in rates and not (below and below.name in rates):
+            raise Unexplained(f'"per {above.name}" does not fit the division')
 
 
 def _bears(own: Alignment, place: int, in_reply: bool) -> bool:

@@ -75,8 +75,6 @@ def check_stated(
     unspent = Counter(own.lower for own in lexemes) - Counter(own.lower for own in spent)
     cues = cues - {own.lower for own in lexemes} | set(unspent)
     for symbol in unspelt:
-        if "rule:" in symbol:
-            continue  # A user's rule has wordings of its own.
         known = vocabulary().get(key_of(symbol), frozenset())
         long = [word for word in known if word.isalpha() and len(word) > 3]
         misspelt = (

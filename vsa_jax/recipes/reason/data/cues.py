@@ -1,6 +1,7 @@
 """`python -m vsa_jax.recipes.reason.data.cues` writes the audit's vocabulary from the phrasings."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +31,7 @@ WRITTEN = {
     "*": "product prod",
     "/": "half quarter quarters fourth fourths tenths eighths / out_of",
     "swap /": "divisor %_is %_of_which divide per",
-    "swap -": "off decrease discount than below",
+    "swap -": "off decrease fall discount than below",
     "difference": "difference",
     "max": "top highest largest greatest",
     "min": "lowest",
@@ -98,7 +99,13 @@ def derive() -> str:
         found[symbol].add(symbol)
     found["short words"] = _short_words(seen)
     lines = [f"{key}: {' '.join(sorted(cues))}" for key, cues in sorted(found.items()) if cues]
-    return "\n".join([HEADING, *lines, ""])
+    return "\n".join([HEADING, fingerprint(), *lines, ""])
+
+
+def fingerprint() -> str:
+    """A line that changes with what the vocabulary is derived from. Deriving takes seconds."""
+    sources = [*_lines()], read_sections("parts", "chatter"), WRITTEN, INFIX_WORDS
+    return f"# {zlib.crc32(repr((*sources, EXPANSIONS, SURE, FEWEST_PHRASINGS)).encode()):08x}"
 
 
 def _merit(count: int, seen: int, cue: str) -> float:
