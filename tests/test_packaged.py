@@ -173,6 +173,16 @@ def test_a_conversation_streams_the_answer_to_its_last_turn(lm):
     assert (trace.solution, "".join(pieces)) == (21, "21")
 
 
+def test_shown_work_is_exact_and_places_its_result(lm):
+    questions = ["120 + 20%", "100/3", "120 + 20%"]
+    replies = lm.generate(questions, show_work=[True, True, False])
+    assert [reply.text for reply in replies] == ["120 + 20% = 144", "100/3 ≈ 33.333333", "144"]
+    assert all(reply.exact for reply in replies)
+    placed = [reply.text[t.start : t.end] for reply in replies for t in reply.traces]
+    assert placed == ["144", "33.333333", "144"]
+    assert not lm.generate(questions[0], show_work=True, max_new_tokens=3).exact
+
+
 def test_sums_inside_a_reply(lm):
     cases = [(("user", "Work it out."), ("assistant", text)) for text in BEGUN]
     cases += [(("user", request), ("assistant", text)) for request, text in KEPT.items()]

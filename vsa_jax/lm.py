@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
@@ -63,6 +64,7 @@ class NeurosymbolicLM:
         audit: bool = True,
         gpu_layers: int | None = None,
         threads: int | None = None,
+        show_work: bool = False,
     ) -> "NeurosymbolicLM":
         """Open a run folder, a packaged block or a Hub id. The model is downloaded on first use.
 
@@ -73,6 +75,7 @@ class NeurosymbolicLM:
         `gpu_layers` and `threads`, "jax" for a LLaMA, and "torch" for any other model.
         `writer="decoder"` has a `reason` block write whole turns with its trained decoder, where it
         would steer. With `audit=False`, no check of the text vetoes what was read.
+        `show_work` is the default of `generate` and `stream`.
         """
         options = ModelOptions(
             model=str(model) if model else None,
@@ -87,7 +90,8 @@ class NeurosymbolicLM:
             threads=threads,
         )
         run = choose_run(run, options.model)
-        return cls(Pipeline.load(open_trained(run, variant), variant, threshold, options))
+        pipeline = Pipeline.load(open_trained(run, variant), variant, threshold, options)
+        return cls(replace(pipeline, show_work=show_work))
 
     @overload
     def generate(  # type: ignore[overload-overlap]  # a str is also a sequence of str
@@ -98,6 +102,7 @@ class NeurosymbolicLM:
         intervene: bool = ...,
         in_reply: bool = ...,
         think: bool | None = ...,
+        show_work: bool | None = ...,
         batch_size: int = ...,
         on_text: Callable[[str], None] | None = ...,
         **sampling: Unpack[Sampling],
@@ -112,6 +117,7 @@ class NeurosymbolicLM:
         intervene: bool | Sequence[bool] = ...,
         in_reply: bool | Sequence[bool] = ...,
         think: bool | Sequence[bool | None] | None = ...,
+        show_work: bool | Sequence[bool] | None = ...,
         batch_size: int = ...,
         **sampling: Any,
     ) -> list[Reply]: ...
@@ -124,6 +130,7 @@ class NeurosymbolicLM:
         intervene: bool | Sequence[bool] = True,
         in_reply: bool | Sequence[bool] = True,
         think: bool | Sequence[bool | None] | None = None,
+        show_work: bool | Sequence[bool] | None = None,
         batch_size: int = 16,
         on_text: Callable[[str], None] | None = None,
         **sampling: Any,
@@ -136,10 +143,11 @@ class NeurosymbolicLM:
         `on_text` is given each new piece of a single reply as it is written.
         With `in_reply=False` the block answers whole turns alone, and leaves longer replies be.
         `think` switches a model's thinking on or off. By default its chat template decides.
+        With `show_work`, a computed reply is the reading and its result: "120 + 20% = 144".
         """
         _require_count("batch_size", batch_size)
         settings = dict(sampling, max_new_tokens=max_new_tokens, think=think)
-        settings |= {"intervene": intervene, "in_reply": in_reply}
+        settings |= {"intervene": intervene, "in_reply": in_reply, "show_work": show_work}
         if not _is_list_of_prompts(prompt):
             return _drain(self._stream(self._job(prompt, **settings)), on_text)
         if on_text:
@@ -157,13 +165,14 @@ class NeurosymbolicLM:
         intervene: bool = True,
         in_reply: bool = True,
         think: bool | None = None,
+        show_work: bool | None = None,
         **sampling: Unpack[Sampling],
     ) -> Generator[str | Trace, None, Reply]:
         """Yield one reply's pieces of text, and a `Trace` before each number that is computed."""
         if _is_list_of_prompts(prompt):
             raise UserError("stream writes one reply. Pass one question, not a list.")
         settings = dict(sampling, max_new_tokens=max_new_tokens, think=think)
-        return self._stream(self._job(prompt, intervene, in_reply, **settings))
+        return self._stream(self._job(prompt, intervene, in_reply, show_work, **settings))
 
     def read(self, prompt: str | Messages, *, think: bool | None = None) -> Trace:
         """What the block would do with a question, without generating a reply."""
@@ -237,9 +246,12 @@ class NeurosymbolicLM:
         self._pipeline.require_room(prompt, messages[-1].content, max_new_tokens)
         return self._pipeline.request(prompt, max_new_tokens, Sampler(**sampler), stop)
 
-    def _job(self, prompt: Any, intervene: Any, in_reply: Any, **settings: Any) -> Job:
+    def _job(
+        self, prompt: Any, intervene: Any, in_reply: Any, show_work: Any = None, **settings: Any
+    ) -> Job:
         request = self._request(conversation(prompt), **settings)
-        return Job(Draft(request, self._pipeline.prompter), intervene, in_reply)
+        draft = Draft(request, self._pipeline.prompter)
+        return Job(draft, intervene, in_reply, show_work=show_work)
 
     def _stream(self, job: Job) -> Generator[str | Trace, None, Reply]:
         engine = Engine(self._pipeline, 1)

@@ -36,6 +36,7 @@ VETOED = [
     ("60 km per hour for 30 minutes, distance in total?", "60*30", "units"),
     ("2 km + 3 km in miles", "2+3", "units"),
     ("7 miles in 20 minutes, how many minutes per mile?", "7/20", "per"),
+    ("It takes 2 hours 30 minutes * 3", "30*3", "2"),
     ("3 lakh * 2", "3*2", "lakh"),
     ("We are 9 and they are 4.", "9*4", "nothing"),
     ("These are binary. What is 101 + 11?", "101+11", "binary"),

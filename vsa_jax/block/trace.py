@@ -33,11 +33,18 @@ class Trace:
     start: int | None = None
     end: int | None = None
     """In `Reply.traces`, `text[start:end]` is the number."""
+    shows_work: bool = field(default=False, repr=False)
+    """Whether a whole-turn reply is the equation, and not the bare answer."""
 
     @property
     def answer(self) -> str | None:
         """The text that is due, if any is."""
         return (self.written or str(self.solution)) if self.fired else None
+
+    @property
+    def reply(self) -> str | None:
+        """The whole-turn reply that is due, if one is."""
+        return self.equation if self.fired and self.shows_work else self.answer
 
     @property
     def equation(self) -> str:
@@ -52,14 +59,16 @@ class Trace:
         return table_html(found | {"gate": "open" if self.fired else "shut", "why": self.reason})
 
     def placed_in(self, reply: str) -> "Trace":
-        """With `start` and `end` set, if the reply is the answer."""
-        if reply.strip() != self.answer:
+        """With `start` and `end` set, if the reply is the one that is due."""
+        if reply.strip() != self.reply:
             return self
-        return replace(self, start=len(reply) - len(reply.lstrip()), end=len(reply.rstrip()))
+        end = len(reply.rstrip())
+        return replace(self, start=end - len(self.answer or ""), end=end)
 
     def to_json(self) -> dict[str, Any]:
         """A number that is not whole becomes text, which a JSON reader cannot round."""
         record = asdict(self)
+        del record["shows_work"]
         if isinstance(self.solution, Fraction):
             record["solution"] = self.written and self.written.replace(",", "")
         if self.operands:

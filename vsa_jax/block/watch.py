@@ -90,9 +90,9 @@ class Watch:
     ) -> None:
         """Start a reply to a prompt that the block has observed, with that trace."""
         block, start = self.block, view.reply_start
-        if trace.answer:
-            self._whole[row] = Fire(0, self.prompter.answer(trace.answer), trace)
-            if block.writer and PLAIN_NUMBER.fullmatch(trace.answer):
+        if trace.reply:
+            self._whole[row] = Fire(0, self.prompter.answer(trace.reply), trace)
+            if block.writer and PLAIN_NUMBER.fullmatch(trace.reply):
                 self._decoded.add(row)
         elif in_reply and block.watcher:
             reader = block.watcher.start(view, block.reader, block.threshold, block.audit)

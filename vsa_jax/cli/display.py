@@ -46,7 +46,7 @@ def print_stream(events: Generator[str | Trace, None, "Reply"]) -> "Reply":
             print(flush=True)
             return end.value
         if isinstance(event, Trace):
-            traces.append(event if event.end else event.placed_in(event.answer or ""))
+            traces.append(event if event.end else event.placed_in(event.reply or ""))
         else:
             print(highlighted(event, traces, printed), end="", flush=True)
             printed += len(event)

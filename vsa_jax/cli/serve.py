@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import tyro
@@ -40,6 +40,8 @@ class Options(Limits, ThinkingOptions, ModelOptions):
     """An origin, such as http://localhost:3000 or *, whose pages may call. May be repeated."""
     threshold: float | None = None
     """The similarity that opens the gate. Default: the block's own."""
+    show_work: bool = False
+    """Give a computed reply as the reading and its result: 120 + 20% = 144."""
 
 
 def serve(options: Options) -> None:
@@ -70,6 +72,7 @@ def serve(options: Options) -> None:
         from vsa_jax.server.worker import Worker
 
         pipeline = Pipeline.load(run, options.name, options.threshold, options)
+        pipeline = replace(pipeline, show_work=options.show_work)
         with Worker(pipeline, options) as worker:
             # A folder's full path is not for clients to see.
             name = run.folder.name if run.results_folder == run.folder else run.name

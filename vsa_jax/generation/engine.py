@@ -27,6 +27,8 @@ class Job:
     in_reply: bool = True
     given: Trace | None = None
     """Its answer is written, in place of whatever the block would read."""
+    show_work: bool | None = None
+    """By default, as the pipeline says."""
     trace: Trace = SWITCHED_OFF
     fires: list[Fire] = field(default_factory=list)
     _told: int = 0
@@ -125,13 +127,15 @@ class Engine:
         traces = iter(self.pipeline.block.observe(read))
         for (row, job), prompt in zip(jobs.items(), prompts, strict=True):
             if job.intervene:
-                job.trace = self._fitted(job.given or next(traces), job.draft)
+                job.trace = self._fitted(job.given or next(traces), job)
                 if job.trace.fired:  # a trained decoder would not hold against a penalty
                     job.draft.sampler = Sampler()
                 allows = job.draft.allows
                 self._watch.open(row, prompt.ids, views[row], job.trace, job.in_reply, allows)
 
-    def _fitted(self, trace: Trace, draft: Draft) -> Trace:
-        if not trace.answer or draft.allows(self.pipeline.prompter.answer(trace.answer).ids):
-            return trace
+    def _fitted(self, trace: Trace, job: Job) -> Trace:
+        show_work = self.pipeline.show_work if job.show_work is None else job.show_work
+        for own in [replace(trace, shows_work=True)] * (show_work and not job.given) + [trace]:
+            if not own.reply or job.draft.allows(self.pipeline.prompter.answer(own.reply).ids):
+                return own
         return replace(trace, fired=False, reason=NO_PLACE, solution=None, written=None)

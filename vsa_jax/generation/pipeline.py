@@ -30,6 +30,8 @@ class Pipeline:
     host: Host
     prompter: Prompter
     block: TrainedBlock
+    show_work: bool = False
+    """Whether a whole-turn reply gives the reading before the answer, where a job does not say."""
     recent: list[Prefill] = field(default_factory=list, init=False, repr=False)
     """The last prefill, if it was kept: the next prompt will often start as it did."""
 

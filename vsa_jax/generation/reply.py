@@ -17,8 +17,8 @@ class Reply:
 
     @property
     def exact(self) -> bool:
-        """Whether the text is the solution that the block computed."""
-        return self.text.strip() == self.trace.answer
+        """Whether the text is the solution that the block computed, or its equation."""
+        return self.text.strip() == self.trace.reply
 
     @property
     def traces(self) -> list[Trace]:

@@ -44,7 +44,7 @@ def _stands_apart(own: Alignment, place: int, in_reply: bool) -> bool:
     if place > own.places[0]:
         return in_reply and place > own.places[-1] and _is_in_label(own, place)
     between = own.lexemes[place + 1 : own.places[0]]
-    is_linked = _is_linked(between, own.at(own.places[0]))
+    is_linked = _is_linked(between, own.at(own.places[0])) or _is_larger_part(own, place)
     if in_reply:
         return _is_list_number(own, place) or not is_linked
     if place < sentence_start(own):
@@ -53,6 +53,12 @@ def _stands_apart(own: Alignment, place: int, in_reply: bool) -> bool:
     if ends_clause and own.at(place).value == len(own.places):
         return True  # As in "these three numbers: ...".
     return is_formula(own) and ends_clause and not is_linked
+
+
+def _is_larger_part(own: Alignment, place: int) -> bool:
+    """As 2 is in "2 hours 30 minutes"."""
+    rest = [other.lower for other in own.lexemes[place + 2 : own.places[0]]]
+    return bool(measure_at(own, place + 1)) and rest in ([], ["and"])
 
 
 def _is_story(own: Alignment) -> bool:

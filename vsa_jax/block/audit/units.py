@@ -95,7 +95,9 @@ def _check_suffix(own: Alignment, place: int) -> None:
         raise Unexplained(f'"{word.text}" was not read')
     if word.kind != "word" or is_operator(word) or word.lower in ORDINAL_ENDINGS:
         return
-    if own.at(place + 2).text == "=" and own.at(place + 3).tight and not word.tight:
+    # As in "a=5 b=6" and "12 T-shirts".
+    starts_more = own.at(place + 2).text in ("=", "-") and own.at(place + 2).tight
+    if starts_more and own.at(place + 3).tight and not word.tight and "-" not in own.symbols:
         return
     if measure_at(own, place + 1):
         is_alone = sum(own.at(other + 1).kind == "word" for other in own.places) == 1
