@@ -36,6 +36,11 @@ def read_config(path: Path, name: str) -> dict[str, Any]:
     if config.get("quantization_config"):
         raise UserError(f"{name} sets quantization_config. Choose a model that is not quantized.")
 
+    if config["model_type"] == "gemma3" and isinstance(config.get("text_config"), dict):
+        # It also reads images. Only its language model is used.
+        shared = {name: config[name] for name in ("eos_token_id",) if name in config}
+        config = config["text_config"] | shared | {"model_type": "gemma3_text"}
+
     # Models with several kinds of layer have RoPE settings for each, which are left as they are.
     parameters = config.get("rope_parameters") or {}
     if "rope_theta" in parameters or config["model_type"] == "llama":
@@ -58,6 +63,16 @@ def rope_settings(config: Mapping[str, Any]) -> dict[str, Any]:
         "rope_theta": theta and float(theta),
         "rope_scaling": None if rope_type == "default" else rope | {"rope_type": rope_type},
     }
+
+
+def usable_positions(config: Any) -> int:
+    """Of a transformers config. Past its original length, `longrope` changes its frequencies,
+    for every row of the batch, and a cache that was filled before is no longer right."""
+    scaling = rope_settings(config.to_dict())["rope_scaling"] or {}
+    name, most = "original_max_position_embeddings", config.max_position_embeddings
+    if scaling.get("rope_type") != "longrope":
+        return most
+    return getattr(config, name, None) or scaling.get(name, most)
 
 
 def flax_obstacle(config: dict[str, Any]) -> str | None:

@@ -28,6 +28,7 @@ SHAPE_FIELDS = (
     *("hidden_size", "num_attention_heads"),
 )
 TRAIN_ONE = "docs/own.md says how to train a block for another model."
+FOR_IMAGES = ("vision_tower.", "multi_modal_projector.")
 SAMPLED_ROWS = 8
 PROBED_VALUES = 12
 # Rounding to bfloat16 moves a weight by 0.4% at most.
@@ -39,7 +40,7 @@ Rows = Callable[[str, int], Float[np.ndarray, " value"]]
 
 def short_name(tensor: str) -> str:
     """A checkpoint may or may not name the base model that holds the tensor."""
-    return tensor.removeprefix("model.").removeprefix("transformer.")
+    return re.sub(r"^((model|transformer|language_model)\.)+", "", tensor)
 
 
 def text_fingerprints(prompter: Prompter) -> dict[str, str]:
@@ -57,11 +58,16 @@ def shape_fingerprint(fields: Mapping[str, Any]) -> dict[str, str]:
 def config_fingerprints(config: "PretrainedConfig") -> dict[str, str]:
     import transformers
 
+    config = config.get_text_config()
     fields = config.to_dict()
     if transformers.__version__.startswith("4."):
         fields.pop("rope_parameters", None)  # it may be there, but the model does not heed it
     shape = {name: getattr(config, name, None) for name in SHAPE_FIELDS}
-    settings = [*rope_settings(fields).values(), fields.get("rms_norm_eps")]
+    theta, scaling = rope_settings(fields).values()
+    if scaling and scaling["rope_type"] == "longrope":  # transformers 5 adds fields of its own
+        factors = {name: scaling[name] for name in ("long_factor", "short_factor")}
+        scaling = factors | {"type": "longrope", "rope_type": "longrope"}
+    settings = [theta, scaling, fields.get("rms_norm_eps")]
     return {"config": _hash(settings), **shape_fingerprint(shape)}
 
 
@@ -79,7 +85,8 @@ def identify(
     def row(name: str, index: int) -> Float[np.ndarray, " value"]:
         return tensors[name][index : index + 1].astype("float32").ravel()
 
-    shapes = {name: shape for name in sorted(tensors) if (shape := tensors[name].get_shape())}
+    names = sorted(name for name in tensors if not short_name(name).startswith(FOR_IMAGES))
+    shapes = {name: shape for name in names if (shape := tensors[name].get_shape())}
     tables = [name for name, shape in shapes.items() if shape[0] == config.vocab_size]
     digits = [prompter.answer(digit).ids[0] for digit in range(10)]
     sample = hashlib.sha256()

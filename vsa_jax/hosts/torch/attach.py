@@ -4,17 +4,21 @@
 its position alone, so they need nothing of the KV cache. A logits processor does the steering.
 """
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial, wraps
 from itertools import product
+from pathlib import Path
 from threading import Lock, get_ident, local
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from huggingface_hub import try_to_load_from_cache
 from jaxtyping import Float, Int
+from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import LogitsProcessorList, PreTrainedModel, PreTrainedTokenizerBase
 
@@ -31,6 +35,7 @@ from vsa_jax.storage.settings import ModelIdentity
 from vsa_jax.text.prompts import Prompt, Prompter
 from vsa_jax.text.turn_finder import TurnFinder
 
+SPLIT_PROBE = "a\n\n12 * 3,  4567.89 (x=-0.5)"
 CACHED = Trace(False, "part of the prompt was already in the KV cache, so its states were not seen")
 
 
@@ -296,7 +301,27 @@ def _checked_prompter(identity: ModelIdentity, model: Any, tokenizer: Any) -> Pr
     changed = identity.differences(found) + ([] if _has_weights(identity, model) else ["weights"])
     advice = "Load that model, unquantized and with its own tokenizer, or train a block for yours."
     identities.refuse_differences(identity, model.name_or_path or "yours", changed, advice)
+    _warn_if_split_otherwise(prompter)
     return prompter
+
+
+def _warn_if_split_otherwise(prompter: Prompter) -> None:
+    """transformers 5 rebuilds a tokenizer from its class. Blocks learn from its tokenizer.json."""
+    name = prompter.tokenizer.name_or_path
+    saved: Any = Path(name, "tokenizer.json")
+    if name and not Path(name).is_dir():
+        with suppress(ValueError):  # it is no Hub id
+            saved = try_to_load_from_cache(name, saved.name)
+    if not (name and isinstance(saved, str | Path) and Path(saved).is_file()):
+        return
+    expected = Tokenizer.from_file(str(saved)).encode(SPLIT_PROBE, add_special_tokens=False).ids
+    if prompter.ids(SPLIT_PROBE) != expected:
+        warnings.warn(
+            "This tokenizer splits text otherwise than its tokenizer.json, on which the block was "
+            "trained, so questions may be misread. Load it with "
+            f"PreTrainedTokenizerFast.from_pretrained({name!r}).",
+            stacklevel=2,
+        )
 
 
 def _has_weights(identity: ModelIdentity, model: PreTrainedModel) -> bool:

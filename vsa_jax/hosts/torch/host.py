@@ -1,5 +1,6 @@
 """A transformers model in torch, as a `Host`."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from transformers import DynamicCache, PreTrainedModel
 
 from vsa_jax.block.states import FILLER, Edit, Window
 from vsa_jax.errors import UserError
+from vsa_jax.hosts.config import usable_positions
 from vsa_jax.hosts.files import ModelFiles
 from vsa_jax.hosts.host import Feed, require_room
 from vsa_jax.hosts.options import ModelOptions
@@ -36,6 +38,7 @@ from vsa_jax.text.packing import Tokens, round_up
 
 # The edit and the loss are in JAX, which compiles for each shape.
 REPLY_MULTIPLE = 4
+ATTENDING = {"attention", "full_attention", "sliding_attention", "chunked_attention"}
 
 
 @dataclass
@@ -180,7 +183,7 @@ class TorchHost:
 
     @property
     def max_positions(self) -> int:
-        return self.model.config.max_position_embeddings
+        return usable_positions(self.model.config)
 
     @property
     def mesh(self) -> Mesh:
@@ -229,6 +232,12 @@ class TorchHost:
 def open_host(files: ModelFiles, options: ModelOptions, training: bool = False) -> TorchHost:
     if options.mesh or options.distributed:
         raise UserError("The torch backend runs on one device: it takes no mesh and no cluster.")
+    kinds = set(getattr(files.config, "layer_types", None) or ()) - ATTENDING
+    if kinds or any(re.search("mamba|ssm_|conv_", name) for name in files.fields):
+        raise UserError(
+            f"{files.name} is a hybrid: some of its layers keep a state that is no KV cache. "
+            "Choose a model with attention in every layer."
+        )
     if options.dtype == "int8":
         raise UserError("int8 needs the jax backend, and so a LLaMA.")
     share_gpu()

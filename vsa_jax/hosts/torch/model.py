@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from transformers import AutoModelForCausalLM, PreTrainedModel
+from transformers import AutoModelForCausalLM, PreTrainedModel, __version__
 
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import ModelFiles
@@ -39,6 +39,8 @@ def load_model(
     log(f"Running {files.name} in torch on {device}, in {dtype}.")
     if attention is None and getattr(files.config, "attn_logit_softcapping", None):
         attention = "eager"  # the default of transformers 4 would ignore the cap
+    # Gemma 3 stores its language model's weights under a prefix, which transformers 4 knows of.
+    renaming = {} if __version__.startswith("4.") else {"key_mapping": {r"^language_model\.": ""}}
     try:
         model, report = AutoModelForCausalLM.from_pretrained(
             files.folder,
@@ -48,6 +50,7 @@ def load_model(
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
+            **(renaming if files.config.model_type == "gemma3_text" else {}),
         )
     except ValueError as error:
         cause = str(error).partition("\n")[0]
@@ -59,11 +62,9 @@ def load_model(
 
 def decoder_layers(model: PreTrainedModel) -> torch.nn.ModuleList:
     """Families name the list differently, so it is known by its length."""
-    for module in model.modules():
-        if (
-            isinstance(module, torch.nn.ModuleList)
-            and len(module) == model.config.num_hidden_layers
-        ):
+    depth = model.config.get_text_config().num_hidden_layers
+    for module in getattr(model.base_model, "language_model", model).modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
             return module
     raise UserError(f"{type(model).__name__} has no list of decoder layers to hook into.")
 
