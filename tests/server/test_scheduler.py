@@ -5,12 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.conftest import OPEN
 from tests.faces import eager_lm
+from tests.tiny_gguf import save_gguf
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.generation.scheduler import PIECE, Scheduler
 from vsa_jax.hosts.flax import memory as shelving
 from vsa_jax.hosts.flax.model import Llama
+from vsa_jax.hosts.llamacpp.file import GgufFile
+from vsa_jax.hosts.llamacpp.host import open_host
+from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.text.messages import conversation
 from vsa_jax.text.prompts import Prompt
 
@@ -34,9 +39,28 @@ class Jax:
         return sum(cache[0].keys.size for cache in caches) // channels
 
 
-@pytest.fixture(params=[Jax])
-def host(request, monkeypatch):
-    return request.param(monkeypatch)
+class LlamaCpp:
+    def __init__(self, path):
+        own = open_host(GgufFile(str(path)), ModelOptions(threads=1))
+        self.pipeline = replace(eager_lm()._pipeline, host=own)
+        self.store = own.memory(self.pipeline.block.reader.layer, 4096).store
+
+    @property
+    def tokens_run(self):
+        return self.store.tokens_run
+
+    def slots(self, memory):
+        return self.store.context.cells
+
+
+@pytest.fixture(scope="module")
+def gguf(tmp_path_factory):
+    return save_gguf(OPEN["model"], tmp_path_factory.mktemp("gguf"))
+
+
+@pytest.fixture(params=["jax", "llamacpp"])
+def host(request, monkeypatch, gguf):
+    return Jax(monkeypatch) if request.param == "jax" else LlamaCpp(gguf)
 
 
 def job(host, prompt, tokens=4):
@@ -48,7 +72,9 @@ def job(host, prompt, tokens=4):
 
 def assert_as_alone(host, jobs):
     for own in jobs:
-        (alone,) = Engine(host.pipeline, 1).run([Job(Draft(own.draft.request, own.draft.prompter))])
+        (alone,) = Engine(eager_lm()._pipeline, 1).run(
+            [Job(Draft(own.draft.request, own.draft.prompter))]
+        )
         assert own.draft.ids == alone.draft.ids
 
 
@@ -93,6 +119,19 @@ def test_replies_wait_until_they_fit_and_the_cache_stays_within_its_limit(host):
         assert host.slots(engine.memory) <= limit
     assert 1 < most_running < len(jobs)
     assert_as_alone(host, jobs)
+
+
+def test_llama_cpp_gives_its_room_back_and_keeps_the_latest_chat(gguf):
+    host = LlamaCpp(gguf)
+    engine = Scheduler(host.pipeline, 4, 2048)
+    *_, latest = engine.run([job(host, size) for size in (400, 401, 402)])
+    assert host.slots(engine.memory) == 2048
+    engine.memory.rest()
+    said, before = [*latest.draft.request.prompt.ids, *latest.draft.ids], host.tokens_run
+    assert host.slots(engine.memory) == 512
+    (turn,) = engine.run([job(host, said, 2)])
+    assert host.tokens_run - before < PIECE
+    assert_as_alone(host, [turn])
 
 
 def test_what_a_trained_decoder_edited_is_not_reused():

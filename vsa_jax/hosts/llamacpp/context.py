@@ -95,16 +95,16 @@ class Context:
     def share(self, source: int, target: int, length: int) -> None:
         api.llama_memory_seq_cp(self._memory, source, target, 0, length)
 
-    def enlarged(self, cells: int, sequences: int) -> "Context":
+    def resized(self, cells: int, sequences: int) -> "Context":
         """Another, which holds all that this one does."""
         size = api.llama_state_get_size(self._context)
         state = (ctypes.c_uint8 * size)()
-        larger = Context(self.weights, self.plan, cells, sequences)
+        other = Context(self.weights, self.plan, cells, sequences)
         with call():
             size = api.llama_state_get_data(self._context, state, size)
-            if not api.llama_state_set_data(larger._context, state, size):
+            if not api.llama_state_set_data(other._context, state, size):
                 raise RuntimeError(f"llama.cpp could not move its KV cache: {complaint()}")
-        return larger
+        return other
 
     def run(self, entries: Sequence[Entry]) -> Passed | None:
         """None if the cache is full. Each sequence must go on from just where it ends."""

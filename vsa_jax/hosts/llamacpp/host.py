@@ -15,6 +15,7 @@ from vsa_jax.hosts.host import Feed, require_room
 from vsa_jax.hosts.llamacpp.context import Plan
 from vsa_jax.hosts.llamacpp.file import GgufFile, Weights
 from vsa_jax.hosts.llamacpp.library import api
+from vsa_jax.hosts.llamacpp.memory import LlamaCppMemory
 from vsa_jax.hosts.llamacpp.store import Line, Run, Store
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.runtime.console import log
@@ -151,6 +152,9 @@ class LlamaCppHost:
 
     def replies(self) -> LlamaCppReplies:
         return LlamaCppReplies()
+
+    def memory(self, layer: int, limit: int) -> LlamaCppMemory:
+        return LlamaCppMemory(self, self.store(Plan((layer,), True, self.threads)), limit)
 
 
 def _next_wave(store: Store, prompts: Sequence[Tokens]) -> tuple[list[Tokens], list[Tokens]]:

@@ -15,7 +15,7 @@ from jaxtyping import Float
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.llamacpp.context import PASS_TOKENS, Context, Entry, Plan
 from vsa_jax.hosts.llamacpp.file import Weights
-from vsa_jax.text.packing import Tokens, shared_length
+from vsa_jax.text.packing import Tokens, next_power_of_two, shared_length
 
 # llama.cpp clears its whole cache at the start, so it begins small and is doubled.
 FIRST_CELLS = 512
@@ -49,6 +49,9 @@ class Store:
     def __init__(self, weights: Weights, plan: Plan) -> None:
         self.plan, self.context = plan, Context(weights, plan, FIRST_CELLS, FIRST_SEQUENCES)
         self.lines: list[Line] = []
+        self.spare_cells, self.spare_sequences = CELLS_TO_SPARE, FIRST_SEQUENCES
+        self.most_cells = 0
+        """If set, doubling stops there. It is for the caller to ask for no more."""
         self.tokens_run = 0
         self.lock = threading.RLock()
         """A context is for one thread at a time. Hold it around any call."""
@@ -105,6 +108,17 @@ class Store:
         ends = np.cumsum([run.logits for run in runs]).tolist()
         return [parts[0][end - run.logits : end] for run, end in zip(runs, ends, strict=True)]
 
+    def shrink(self) -> None:
+        """If no line is held, go back to the spare size, or to what the latest line needs."""
+        idle, context = self._idle(), self.context
+        if not idle or len(idle) < len(self.lines):
+            return
+        cells = max(self.spare_cells, next_power_of_two(len(idle[-1].tokens)))
+        if cells < context.cells:
+            while sum(len(line.tokens) for line in idle) > cells:
+                self._cut(idle.pop(0), 0)
+            self.context = context.resized(cells, context.sequences)
+
     def _cut(self, line: Line, length: int) -> None:
         del line.tokens[length:], line.states[length:]
         self.context.cut(line.number, length)
@@ -118,7 +132,7 @@ class Store:
         """An empty line."""
         context, idle = self.context, [line for line in self._idle() if line is not but]
         is_full = len(self.lines) == context.sequences
-        if idle and (is_full or not idle[0].tokens):
+        if idle and ((is_full and context.sequences >= self.spare_sequences) or not idle[0].tokens):
             self._cut(idle[0], 0)
             return idle[0]
         if is_full and context.sequences == MOST_SEQUENCES:
@@ -126,13 +140,15 @@ class Store:
                 f"llama.cpp runs fewer than {MOST_SEQUENCES} replies at once. Lower the batch size."
             )
         if is_full:
-            self.context = context.enlarged(context.cells, 2 * context.sequences)
+            self.context = context.resized(context.cells, 2 * context.sequences)
         self.lines.append(Line(len(self.lines)))
         return self.lines[-1]
 
     def _make_room(self) -> None:
         context, idle = self.context, [line for line in self._idle() if line.tokens]
-        if idle and context.cells >= CELLS_TO_SPARE:
+        if idle and context.cells >= self.spare_cells:
             self._cut(idle[0], 0)
         else:
-            self.context = context.enlarged(2 * context.cells, context.sequences)
+            is_capped = context.cells < self.most_cells < 2 * context.cells
+            cells = self.most_cells if is_capped else 2 * context.cells
+            self.context = context.resized(cells, context.sequences)
