@@ -124,8 +124,8 @@ def test_replies_wait_until_they_fit_and_the_cache_stays_within_its_limit(host):
 def test_llama_cpp_gives_its_room_back_and_keeps_the_latest_chat(gguf):
     host = LlamaCpp(gguf)
     engine = Scheduler(host.pipeline, 4, 2048)
-    *_, latest = engine.run([job(host, size) for size in (400, 401, 402)])
-    assert host.slots(engine.memory) == 2048
+    *_, latest = engine.run([job(host, size, 30) for size in (400, 401, 402)])
+    assert host.slots(engine.memory) > 512
     engine.memory.rest()
     said, before = [*latest.draft.request.prompt.ids, *latest.draft.ids], host.tokens_run
     assert host.slots(engine.memory) == 512

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from vsa_jax.cli.display import highlighted, print_stream, provenance
+from vsa_jax.cli.thinking import ThinkingOptions
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.hosts.choice import choose_run
 from vsa_jax.hosts.files import locate_model
@@ -27,6 +28,7 @@ from vsa_jax.storage.run import DEFAULT_VARIANT, Run
 from vsa_jax.tables.options import FileOptions
 from vsa_jax.tables.problems import Questions
 from vsa_jax.tables.text_file import CHUNK_BYTES, decode_lines
+from vsa_jax.text.chat_template import thinking
 from vsa_jax.text.messages import conversation
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Options(ModelOptions, FileOptions):
+class Options(ThinkingOptions, ModelOptions, FileOptions):
     """Answer a question, exactly where a rule applies. With no question, start a chat."""
 
     question: tyro.conf.Positional[str | None] = None
@@ -84,7 +86,7 @@ class Options(ModelOptions, FileOptions):
         names = ("max_new_tokens", "batch_size", "temperature", "top_p", "top_k", "stop")
         chosen = {name: getattr(self, name) for name in names}
         switches = {"intervene": not self.no_intervene, "in_reply": not self.no_in_reply}
-        return chosen | switches | {"seed": seed}
+        return chosen | switches | {"seed": seed, "think": self.thinks}
 
 
 class Session:
@@ -137,7 +139,7 @@ class Session:
         """Generate only where the gate opens, as any other reply would be withheld."""
         from vsa_jax.lm import Reply
 
-        traces = [self.lm.read(conversation) for conversation in conversations]
+        traces = [self.lm.read(chat, think=self.options.thinks) for chat in conversations]
         answerable = [c for c, trace in zip(conversations, traces, strict=True) if trace.fired]
         replies = iter(self.lm.generate(answerable, **self.options.generation))
         return [next(replies) if trace.fired else Reply("", trace, False) for trace in traces]
@@ -202,7 +204,8 @@ def _require_room(questions: Questions, run: Run, options: Options) -> None:
     for line, question in questions:
         messages = conversation([*options.opening, {"role": "user", "content": question}])
         try:
-            tokens = len(files.prompter.prompt(messages).ids) - 1 + options.max_new_tokens
+            prompt = files.prompter.prompt(messages, thinking(options.thinks))
+            tokens = len(prompt.ids) - 1 + options.max_new_tokens
             if not options.exact_only:  # which declines a long question, and carries on
                 require_room(files.max_positions, tokens, "The question")
         except UserError as error:
