@@ -26,7 +26,7 @@ ALL, LEFT_TO_JAX = [], None
 )
 def test_a_process_takes_the_gpus_that_are_its_alone(variables, devices, monkeypatch):
     jax = Mock(**{"distributed.is_initialized.return_value": False})
-    monkeypatch.setattr(cluster, "jax", jax)
+    monkeypatch.setitem(sys.modules, "jax", jax)
     for name in (TASKS, MPI_TASKS, "CUDA_VISIBLE_DEVICES", "JAX_LOCAL_DEVICE_IDS"):
         monkeypatch.setenv(name, variables.get(name, ""))
     cluster.join()
