@@ -57,6 +57,8 @@ class Options(ThinkingOptions, ModelOptions, FileOptions):
     """Switch the block off."""
     no_in_reply: bool = False
     """Answer whole turns alone, and leave the sums inside a longer reply to the model."""
+    show_work: bool = False
+    """Give a computed reply as the reading and its result: 120 + 20% = 144."""
     exact_only: bool = False
     """Withhold any reply that was not computed, and exit with status 1."""
     threshold: float | None = None
@@ -83,7 +85,15 @@ class Options(ThinkingOptions, ModelOptions, FileOptions):
         """The arguments of `generate`."""
         # The processes of a cluster must all choose the same tokens.
         seed = 0 if self.distributed and self.seed is None else self.seed
-        names = ("max_new_tokens", "batch_size", "temperature", "top_p", "top_k", "stop")
+        names = (
+            "max_new_tokens",
+            "batch_size",
+            "temperature",
+            "top_p",
+            "top_k",
+            "stop",
+            "show_work",
+        )
         chosen = {name: getattr(self, name) for name in names}
         switches = {"intervene": not self.no_intervene, "in_reply": not self.no_in_reply}
         return chosen | switches | {"seed": seed, "think": self.thinks}

@@ -112,7 +112,8 @@ def _inner_brackets(marks: Sequence[Lexeme], symbols: Sequence[str]) -> list[Lex
 
 
 def _left_over(marks: Sequence[Lexeme], symbols: Sequence[str]) -> list[str]:
-    left, rest = [], list(symbols)
+    left: list[str] = []
+    rest = list(symbols)
     for mark in marks:
         spellings = MARKS.get(mark.text) or INFIX_WORDS.get(mark.lower, ())
         # In "the difference between 3 and -4" the minus is the sign.

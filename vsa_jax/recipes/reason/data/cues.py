@@ -148,7 +148,7 @@ def _phrasing(template: str, meaning: str) -> Phrasing:
 
     def text(line: str) -> str:
         names = re.findall(r"\{([^{}|]+)\}", line)
-        return expand(line, rng, {name: lambda name=name: filler(name) for name in names})  # type: ignore[misc]
+        return expand(line, rng, {name: lambda name=name: filler(name) for name in names})
 
     wordings, needs = [], []
     for expansion in sorted({text(template) for _ in range(EXPANSIONS)}):
