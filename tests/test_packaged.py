@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -16,6 +17,7 @@ from vsa_jax import Block, NeurosymbolicLM, Reply, Trace, UserError
 from vsa_jax.cli import ask
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft
+from vsa_jax.opening import load_block
 from vsa_jax.storage.run import PACKAGED, Run
 from vsa_jax.text.raw import RawPrompter
 
@@ -279,3 +281,9 @@ def test_a_reply_that_differs_from_the_solution_gets_a_warning():
     trace = Trace(True, "", "product", (12, 12), 144)
     assert "warning" in ask.provenance(Reply("145", trace, cut_off=False))
     assert "warning" not in ask.provenance(Reply("144", trace, cut_off=False))
+
+
+def test_the_trained_decoder_writes_every_piece(lm):
+    block = load_block(Run("pretrained"), writer="decoder")
+    decoding = NeurosymbolicLM(replace(lm._pipeline, block=block))
+    assert decoding.patch("What is 1 + 1?", "-1234567.890", max_new_tokens=14).exact

@@ -2,12 +2,14 @@
 
 import re
 from collections import deque
+from fractions import Fraction
 
-from eval.worked.sums import NUMBER, Due, due_after
+from eval.worked.sums import NUMBER, Due, due_after, value_of
 from vsa_jax.block.steering import Steer, endings
+from vsa_jax.block.watcher import IN_CENTS
 from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.hosts.host import Logits
-from vsa_jax.symbolic.writing import like_its_operands, write
+from vsa_jax.symbolic.writing import MONEY_PLACES, fixed, like_its_operands, write
 from vsa_jax.text.prompts import Prompter
 
 LARGEST = 10**100
@@ -21,20 +23,25 @@ def written(due: Due) -> str:
     symbols = " ".join(f"${part}" if part in prices else part for part in parts)
     is_ratio = re.search(r"\$.*/ \$", symbols)
     money = due.money or ("$" in symbols and not is_ratio)
-    return like_its_operands(write(due.value, money), symbols, money)
+    size = abs(due.value)
+    has_cents = money or ((100 * size).denominator == 1 and IN_CENTS.search(symbols))
+    to_cents = has_cents and size >= 1 and size.denominator > 1
+    text = fixed(due.value, MONEY_PLACES) if to_cents else write(due.value, money)
+    return like_its_operands(text, symbols, money)
 
 
 class CalculatorDraft(Draft):
-    """After a result it also bars more digits and operators, as the block's writer does."""
+    """After a result it also bars more digits and operators, and goes on from it unrounded."""
 
     def __init__(self, request: Request, prompter: Prompter) -> None:
         super().__init__(request, prompter)
         self.spans: list[tuple[int, int]] = []
         self.expressions: list[str] = []
+        self._unrounded: dict[Fraction, Fraction] = {}
         self._forced: deque[int] = deque()
 
-    def advance(self, logits: Logits) -> None:
-        text, steer = self.text, None
+    def advance(self, logits: Logits, steer: Steer | None = None) -> None:
+        text = self.text
         after = text[self.spans[-1][1] :] if self.spans else None
         if not self._forced and after in ("", ".", ","):
             steer = endings(self.prompter)[bool(after)]
@@ -42,12 +49,15 @@ class CalculatorDraft(Draft):
             self._begin(text)
         if self._forced:
             steer = Steer(self._forced.popleft())
-        super().advance(steer.applied(logits) if steer else logits)
+        super().advance(logits, steer)
 
     def _begin(self, text: str) -> None:
         due = due_after(text)
         if due and abs(due.value) < LARGEST and (due.value < 0 or not due.minus):
-            number = written(due)[due.minus :]
+            value = value_of(due.expression, self._unrounded) or due.value
+            number = written(due._replace(value=value))[due.minus :]
+            if "." in number:
+                self._unrounded[abs(Fraction(number.replace(",", "")))] = abs(value)
             self._forced += self.prompter.answer(number).ids[:-1]
             self.spans.append((len(text) - due.minus, len(text) + len(number)))
             self.expressions.append(due.expression)

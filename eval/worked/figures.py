@@ -45,7 +45,9 @@ def verdicts(reply: Worked, example: Example) -> list[bool | None]:
     sums, text = dict(stated_sums(reply.text)), reply.text
     asked = "\n".join(message.content for message in example.messages)
     return [
-        sums.get(start, check_fire(f"{asked}\n{text[:start]}", expression or "", text[start:end]))
+        sums[start]
+        if start in sums
+        else check_fire(f"{asked}\n{text[:start]}", expression or "", text[start:end])
         for (start, end), expression in zip(reply.spans, reply.expressions, strict=True)
     ]
 
@@ -54,7 +56,7 @@ def method_figures(replies: Sequence[Worked], examples: Sequence[Example]) -> Fi
     """`wrong_fires` is of every fire, and counts as wrong those that are `unjudged`."""
     right = [*map(is_right, replies, examples)]
     judged = [dict(stated_sums(reply.text)) for reply in replies]
-    fires = [(r.text, *span) for r in replies if not r.whole_turn for span in r.spans]
+    fires = [(r.text, a, b) for r in replies if not r.whole_turn for a, b in r.spans]
     checked = [verdict for own in map(verdicts, replies, examples) for verdict in own]
     return {
         "n": len(replies),

@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -41,6 +41,9 @@ OPERATIONS: dict[type, Callable[[Fraction, Fraction], Fraction]] = {
 HIGHEST_POWER = 100
 LINES_ABOVE = 4
 
+Unrounded = Mapping[Fraction, Fraction]
+"""Earlier results that were rounded, by what was written. A sum may go on from either."""
+
 
 class Due(NamedTuple):
     value: Fraction
@@ -77,20 +80,25 @@ def due_after(text: str) -> Due | None:
         if side.strip() in ("", earlier.partition("=")[0].strip()):
             side = earlier.rpartition("=")[2]
     expression = _sum_at_end(side)
-    value = _value_of(expression)
+    value = value_of(expression, {})
     if value is None:
         return None
     return Due(value, bool(link["money"]), bool(link["minus"]), side, expression)
 
 
-def stated_sums(reply: str) -> Iterator[Stated]:
+def stated_sums(reply: str, unrounded: dict[Fraction, Fraction] | None = None) -> Iterator[Stated]:
     """A number that starts a further expression is a step, and no result. Rounding is allowed."""
+    unrounded = {} if unrounded is None else unrounded
     for number in re.finditer(rf"(?<![\d.,]){NUMBER}", reply):
         due, rest = due_after(reply[: number.start()]), reply[number.end() :]
         if due and rest.strip(".,") and not GOES_ON.match(rest):
             written = "-" * due.minus + number[0]
-            values = [due.value, 100 * due.value] if rest.startswith("%") else [due.value]
-            yield Stated(number.start() - due.minus, any(_rounds_to(v, written) for v in values))
+            values = [value_of(due.expression, unrounded) or due.value, due.value]
+            values += [100 * value for value in values] if rest.startswith("%") else []
+            fitting = [value for value in values if _rounds_to(value, written)]
+            if fitting and "." in written:
+                unrounded[Fraction(number[0].replace(",", ""))] = abs(fitting[0])
+            yield Stated(number.start() - due.minus, bool(fitting))
 
 
 def check_fire(before: str, expression: str, written: str) -> bool | None:
@@ -99,7 +107,10 @@ def check_fire(before: str, expression: str, written: str) -> bool | None:
     >>> check_fire("Of 1,200 seats, 15% are free. Free: ", "15% of 1200", "180")
     True
     """
-    value = _value_of(_sum_at_end(expression))
+    unrounded: dict[Fraction, Fraction] = {}
+    if "..." in expression:  # as a trace marks an earlier result that it took unrounded
+        list(stated_sums(before, unrounded))
+    value = value_of(_sum_at_end(expression.replace("...", "")), unrounded)
     if value is None or not re.fullmatch(f"-?{NUMBER}", written):
         return None
     return _numbers(expression) <= _numbers(before) and _rounds_to(value, written, Fraction(1, 2))
@@ -124,25 +135,26 @@ def _sum_at_end(side: str) -> str:
     return found[0].strip()
 
 
-def _value_of(expression: str) -> Fraction | None:
+def value_of(expression: str, unrounded: Unrounded) -> Fraction | None:
     source = re.sub("[A-Za-z²³,]", "", expression).replace("^", "**")
     source = source.removeprefix("(") if source.count("(") > source.count(")") else source
     source = re.sub(r"^([\d.\s]+)([-+])\s*([\d.]+%)\s*$", r"\1*(1\2\3)", source)
     source = re.sub(r"([\d.]+)%", r"(\1/100)", source).strip()
     try:
-        return _evaluate(ast.parse(source, mode="eval").body, source)
+        return _evaluate(ast.parse(source, mode="eval").body, source, unrounded)
     except (SyntaxError, ArithmeticError, ValueError):
         return None
 
 
-def _evaluate(node: ast.expr, source: str) -> Fraction:
+def _evaluate(node: ast.expr, source: str, unrounded: Unrounded) -> Fraction:
     match node:
         case ast.Constant():
-            return Fraction(source[node.col_offset : node.end_col_offset])
+            number = Fraction(source[node.col_offset : node.end_col_offset])
+            return unrounded.get(number, number)
         case ast.UnaryOp(ast.USub(), operand):
-            return -_evaluate(operand, source)
+            return -_evaluate(operand, source, unrounded)
         case ast.BinOp(left, sign, right) if type(sign) in OPERATIONS:
-            a, b = _evaluate(left, source), _evaluate(right, source)
+            a, b = _evaluate(left, source, unrounded), _evaluate(right, source, unrounded)
             if not isinstance(sign, ast.Pow) or (b.denominator == 1 and abs(b) <= HIGHEST_POWER):
                 return OPERATIONS[type(sign)](a, b)
     raise ValueError(source)

@@ -10,7 +10,7 @@ from eval import benchmark
 from eval.worked.calculator import CalculatorDraft, written
 from eval.worked.figures import comparisons, method_figures
 from eval.worked.replies import Worked
-from eval.worked.sums import due_after, stated_sums
+from eval.worked.sums import check_fire, due_after, stated_sums
 from tests.commands import without
 from tests.conftest import FIXTURES, OPEN
 from tests.reading import read_negatives
@@ -51,8 +51,23 @@ def test_rounding_a_step_and_a_cut_number_are_no_mistakes():
     )
 
 
+def test_a_sum_may_go_on_from_an_unrounded_result(files):
+    start = "$10 / 3 = 3.33. $3.33 * 300 = "
+    verdicts = [[*stated_sums(f"{start}{n} in all")][-1].is_right for n in (999, 1000, 1001)]
+    assert verdicts == [True, True, False]
+    assert check_fire("$10 / 3 = $3.33 each. For 300: $", "$3.33... * 300", "1000")
+
+    prompter = files.prompter
+    draft = CalculatorDraft(Request(Prompt((0,), ()), 99, ()), prompter)
+    for token in prompter.ids(f"{start}999.00"):
+        draft.advance(np.float32(np.arange(len(prompter.tokenizer)) == token))
+    assert draft.text.startswith(f"{start}1000")
+
+
 def test_the_judge_shares_no_code_with_the_block():
-    program = "from eval.worked.sums import due_after; print(due_after('3 * 4 = ').value)"
+    program = (
+        "from eval.worked.sums import check_fire, due_after; print(due_after('3 * 4 = ').value)"
+    )
     assert without("vsa_jax", program) == "12\n"
 
 
@@ -80,6 +95,7 @@ def test_every_fire_is_judged(text, expression, verdict):
         ("$1,250.00 * 4 = $", "5,000.00"),
         ("Well, 1250 * 4 = ", "5000"),
         ("$10 / 3 = ", "3.33"),
+        ("$111.94 * 0.22 = $", "24.63"),
         ("$10 / $3 = ", "3.333333"),
     ],
 )
