@@ -28,7 +28,7 @@ class Order(BaseModel):
 
 @pytest.fixture(scope="module")
 def langchain(server):
-    return ChatOpenAI(base_url=f"{server.url}/v1", api_key=KEY, max_tokens=120, max_retries=0)
+    return ChatOpenAI(base_url=f"{server.url}/v1", api_key=KEY, max_tokens=400, max_retries=0)
 
 
 def chat(client, messages=CHAT, **fields):
@@ -61,7 +61,7 @@ def test_tools_reach_the_prompt_unless_none_may_be_called(client):
 def test_the_block_answers_only_where_the_schema_takes_its_answer(client):
     def choice(schema):
         shape = {"type": "json_schema", "json_schema": {"name": "s", "schema": schema}}
-        return chat(client, response_format=shape, max_tokens=30, temperature=2).choices[0]
+        return chat(client, response_format=shape, max_tokens=60, temperature=2).choices[0]
 
     number, other = choice({"type": "integer"}), choice({"enum": [["a"], ["b"]]})
     assert (number.message.content, number.exact) == ("0", True)

@@ -16,13 +16,8 @@ if TYPE_CHECKING:
     from llguidance import LLMatcher, LLTokenizer
 
 Schema = Mapping[str, Any]
-# Given free white space, a small model may write nothing else.
-LAYOUT = {
-    "whitespace_flexible": False,
-    "item_separator": ", ",
-    "key_separator": ": ",
-    "coerce_one_of": True,
-}
+# A model writes better in its own layout, but given endless white space it may write nothing else.
+LAYOUT = {"whitespace_pattern": r"[\x20\x0A]{1,20}", "coerce_one_of": True}
 
 
 class Grammar:
