@@ -21,11 +21,11 @@ SEPARATORS = ("<|begin_of_text|>", "<|endoftext|>", "<s>")
 def with_readable_starts(
     states: Sequence[Window], prompts: Sequence[Prompt], host: Host, prompter: Prompter, layer: int
 ) -> list[Window]:
-    bos, states = prompter.tokenizer.bos_token_id, list(states)
-    plain = [n for n, prompt in enumerate(prompts) if not prompt.turns and prompt.ids[0] != bos]
+    tokenizer, states = prompter.tokenizer, list(states)
+    plain = [n for n, p in enumerate(prompts) if not p.turns and p.ids[0] != tokenizer.bos_token_id]
     if plain:
         size = min(TOKENS, host.max_positions - 1)
-        found = map(prompter.tokenizer.backend_tokenizer.token_to_id, SEPARATORS)
+        found = map(tokenizer.backend_tokenizer.token_to_id, SEPARATORS)
         opening = next((token for token in found if token is not None), prompter.end_id)
         starts = [(opening, *prompts[n].ids[:size]) for n in plain]
         again = host.prefill(starts, [layer], layer)

@@ -27,7 +27,7 @@ REWRITES = {
     r"\\approx|≈|&=|[-=]+>|→": "=",
     r"\\(?:left|right|q?quad|[][()\\,;! ])": " ",
     r"\\(?=[$%a-z])": "",
-    r"(?<=[\d)]) ?\*\* ?(?=[-\d(])|^([^*]*\w)\*\*(?=\w[^*]*$)": rf"\1{POWER}",
+    r"(?<=[\d)]) ?\*\* ?(?=[-\d(])|^([^*]*\w) ?\*\* ?(?=\w[^*]*$)": rf"\1{POWER}",
     r"\*\*|`|(?<=[A-Za-z])['\u2019](?=[A-Za-z])": "",
     r"[\u2212\u2012\u2013]": "-",
     r"[\u00a0\u2009\u202f]": " ",
@@ -99,7 +99,7 @@ def _with_numbers(parts: Sequence[Lexeme]) -> Iterator[Lexeme]:
     while at < len(parts):
         first = parts[at]
         if first.kind != "number" and first.lower not in STARTS_A_NUMBER:
-            part = PART_WORDS.get(first.lower.removesuffix("s"))
+            part = _part(first.lower)
             yield first._replace(value=Fraction(part)) if part else first
             at += 1
             continue
@@ -140,6 +140,15 @@ def _number(parts: Sequence[Lexeme], is_money: bool) -> tuple[int, Fraction | No
             break
         found = length, value
     return found
+
+
+@lru_cache(4096)
+def _part(word: str) -> int | None:
+    """The denominator that a word names, even as "quartes"."""
+    misspelt = (
+        len(word) > 4 and word.endswith("s") and get_close_matches(word[:-1], PART_WORDS, 1, 0.85)
+    )
+    return PART_WORDS.get(misspelt[0] if misspelt else word.removesuffix("s"))
 
 
 def _is_spoken_decimal(parts: Sequence[Lexeme]) -> bool:

@@ -65,7 +65,7 @@ def measure_at(own: Alignment, place: int) -> Measure | None:
     if (word.isalpha() and len(word) < 2) or word in ("second", "min", "night", "gig"):
         return MEASURES.get(word) if is_placed and word[:1] else None
     measure = MEASURES.get(word) or (MEASURES.get(word.removesuffix("s")) if word[2:] else None)
-    if word.startswith("pound") and any(other.text == "£" for other in own.lexemes):
+    if word.startswith("pound") and any(other.lower in ("£", "gbp") for other in own.lexemes):
         return MEASURES["£"]
     return measure
 

@@ -25,7 +25,7 @@ DEMANDS = {
     "factorial": ("!", "factorial"),
     "twice|doubled": ("double", "2", "*"),
     "halved": ("half", "2"),
-    "remainder": ("mod", "//", "-", "floor"),
+    "remainder": ("mod", "//", "-", "floor", "gcd", "lcm"),
     "nearest|rounded": ROUNDED,
     "truncat.*": ("floor", "//"),
     "margin": ("share", "*", "/"),

@@ -25,17 +25,21 @@ EXPANSIONS = 10
 SURE = 0.6
 FEWEST_PHRASINGS = 3
 HEADING = "# Written by `python -m vsa_jax.recipes.reason.data.cues`. In a cue, # is a number."
-# What the number and formula writers spell with no phrasing.
+# What the number and formula writers spell with no phrasing, and common words that many symbols
+# share, so that none is sure of them.
 WRITTEN = {
     "+": "sum",
     "*": "product prod",
-    "/": "half quarter quarters fourth fourths tenths eighths / out_of",
+    "/": "half quarter quarters fourth fourths tenths eighths / out_of %_of",
     "swap /": "divisor %_is %_of_which divide per",
-    "swap -": "off decrease fall discount than below",
+    "swap -": "off decrease drop fall discount than below",
     "difference": "difference",
     "max": "top highest largest greatest",
     "min": "lowest",
-    "-": "profit",
+    "-": "profit exceed reduce withhold",
+    "log": "logarithm",
+    "share": "percent percentage",
+    "change": "delta move",
     "fall": "discount",
     "root": "root",
     "rise": "rise raise",
