@@ -1,11 +1,9 @@
 """`python -m vsa_jax COMMAND`."""
 
+import gc
 import re
 import sys
 from itertools import pairwise
-
-from vsa_jax.cli import ask, export, serve
-from vsa_jax.cli.command import run_command
 
 TEXT_FLAGS = ("--stop", "--system")
 USAGE = """usage: python -m vsa_jax COMMAND [--help]
@@ -16,6 +14,12 @@ USAGE = """usage: python -m vsa_jax COMMAND [--help]
 
 
 def main() -> None:
+    gc.disable()  # importing leaves no garbage, and looking for it takes a tenth of the time
+    from vsa_jax.cli import ask, export, serve
+    from vsa_jax.cli.command import run_command
+
+    gc.freeze()
+    gc.enable()
     command, *arguments = sys.argv[1:] or [""]
     name = f"python -m vsa_jax {command}"
     if command == "ask":

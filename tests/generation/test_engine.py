@@ -150,7 +150,7 @@ def test_guesses_right_or_wrong_change_no_token_and_save_passes(pipeline, sample
 
     ids, traces, passes = run(False)
     start = len(job(pipeline, "Hi").draft.request.prompt.ids)
-    monkeypatch.setattr(loop, "repeated", lambda seen: [*ids[len(seen) - start :][:3], 7, 7, 7])
+    monkeypatch.setattr(loop, "repeated", lambda seen, _: [*ids[len(seen) - start :][:3], 7, 7, 7])
     *same, fewer = run(True)
     assert same == [ids, traces]
     assert fewer < passes / 2

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from vsa_jax import NeurosymbolicLM
 from vsa_jax.generation.pipeline import Pipeline
+from vsa_jax.hosts.host import SHORTEST_MATCH
 from vsa_jax.opening import load_block
 from vsa_jax.storage.run import Run
 from vsa_jax.text.chat_template import Turn
@@ -39,6 +40,8 @@ class CountingHost:
     """After each token it says the next in the vocabulary. It is its own running batch."""
 
     dtype, depth, max_positions = "float32", 32, 512
+
+    shortest_match = SHORTEST_MATCH
 
     def __init__(self, width):
         self.table = np.random.default_rng(0).normal(size=(WORDS.get_vocab_size(), width))

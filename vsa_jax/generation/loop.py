@@ -64,10 +64,13 @@ class Draft:
         """Where the token of that step starts in the text."""
         return len(self._decoded(step))
 
-    def feed(self, expected: Sequence[int], width: int) -> Feed:
+    def feed(self, expected: Sequence[int], width: int, shortest_match: int) -> Feed:
         """The last token, and guesses to follow it: so many tokens at most."""
         prompt, room = self.request.prompt.ids, self.request.max_new_tokens - len(self.ids)
-        guesses = (expected or repeated([*prompt, *self.ids])) if width > 1 else ()
+        if width == 1 or 0 < len(expected) < shortest_match // 2:
+            guesses: Sequence[int] = ()
+        else:
+            guesses = expected or repeated([*prompt, *self.ids], shortest_match)
         return Feed(len(self.ids), [(self.ids or prompt)[-1], *guesses][: min(width, room)])
 
     def allows(self, tokens: Sequence[int]) -> bool:
@@ -137,7 +140,7 @@ class Batch:
     ) -> None:
         width = self.replies.width(len(self.drafts)) if self.guessing else 1
         feeds = {
-            row: draft.feed(expected(row, len(draft.ids)), width)
+            row: draft.feed(expected(row, len(draft.ids)), width, self.replies.shortest_match)
             for row, draft in self.drafts.items()
         }
         for row, logits in self.replies.step(feeds, edit).items():

@@ -18,6 +18,8 @@ from vsa_jax.errors import UserError
 from vsa_jax.text.packing import Tokens
 
 Logits = Float[np.ndarray, " vocabulary"]
+# A pass with guesses takes longer than one without, so a match of one token does not pay.
+SHORTEST_MATCH = 2
 
 
 class Feed(NamedTuple):
@@ -29,6 +31,9 @@ class Feed(NamedTuple):
 
 class Replies(Protocol):
     """A running batch. The caller numbers its rows, and an edit is told those numbers."""
+
+    shortest_match: int
+    """Guesses are worth a pass once so many tokens repeat earlier ones, or half as many are due."""
 
     def join(self, prefill: Any, rows: Mapping[int, int]) -> None:
         """Add each row, as a reply to the prompt of that index in this host's prefill."""

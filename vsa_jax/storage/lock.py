@@ -5,8 +5,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import lock_descriptor
-
 from vsa_jax.errors import UserError
 from vsa_jax.runtime.console import log
 
@@ -14,6 +12,8 @@ from vsa_jax.runtime.console import log
 @contextmanager
 def locked(path: Path, what: str, wait: bool = False) -> Iterator[None]:
     """Hold the file at `path`, which guards `what`."""
+    from filelock import lock_descriptor  # it imports asyncio, which a reply does without
+
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+") as file:
         try:

@@ -16,6 +16,7 @@ from tests import tiny
 from tests.tiny_gguf import let_any_block_steer, save_gguf
 from vsa_jax import NeurosymbolicLM, UserError
 from vsa_jax.hosts.landmarks import Landmarks
+from vsa_jax.hosts.llamacpp import pace
 from vsa_jax.hosts.llamacpp.file import GgufFile
 from vsa_jax.hosts.llamacpp.names import gguf_path
 from vsa_jax.hosts.options import ModelOptions
@@ -186,3 +187,25 @@ def test_a_quantisation_is_fetched_alone_and_then_needs_no_network(tmp_path, mon
     assert [*map(gguf_path, wanted)] == [snapshot / name for name in wanted.values()]
     with pytest.raises(UserError, match=r"could not be fetched.*down"):
         gguf_path("me/tiny:Q4_K_M")
+
+
+def test_a_file_is_checked_once_and_again_when_it_changes(block, tiny_gguf, tmp_path, monkeypatch):
+    path, timed = shutil.copy(tiny_gguf, tmp_path), Mock(return_value=5)
+    monkeypatch.setattr(pace, "shortest_match", timed)
+    hosts = [NeurosymbolicLM.load(block, model=path)._pipeline.host for _ in range(2)]
+    assert ([host.replies().shortest_match for host in hosts], timed.call_count) == ([5, 5], 1)
+    tiny.save_model(tmp_path / "other", seed=1)
+    shutil.copy(save_gguf(tmp_path / "other", tmp_path / "new"), path)
+    with pytest.raises(UserError, match="states"):
+        NeurosymbolicLM.load(block, model=path)
+
+
+@pytest.mark.parametrize(
+    ("wide", "share", "match"), [(1.5, 1, 2), (2.5, 1, 4), (4, 1, 12), (1.5, 0.3, 12)]
+)
+def test_the_dearer_a_wide_pass_the_fewer_the_guesses(monkeypatch, wide, share, match):
+    spent, store = [0], Mock(plan=Mock(threads=1))
+    store.run = lambda runs: spent.append(wide if len(runs[0].tokens) > 1 else 1)
+    clock = Mock(perf_counter=lambda: sum(spent), process_time=lambda: share * sum(spent))
+    monkeypatch.setattr(pace, "time", clock)
+    assert pace.shortest_match(store) == match

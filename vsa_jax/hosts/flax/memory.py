@@ -13,7 +13,7 @@ from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.flax.prefill import FlaxPrefill
 from vsa_jax.hosts.flax.prompt_tree import PromptTree, run_prompts
 from vsa_jax.hosts.flax.rows import MOST_GUESSED, RowCache, capacity_for, guessing_width
-from vsa_jax.hosts.host import Feed
+from vsa_jax.hosts.host import SHORTEST_MATCH, Feed
 from vsa_jax.hosts.memory import IDLE_SHARE
 from vsa_jax.runtime.mesh import to_host
 from vsa_jax.text.packing import Tokens, next_power_of_two, shared_length
@@ -34,6 +34,8 @@ class _Row:
 
 class FlaxMemory:
     """Every row of a `RowCache` is as long as its longest, so rows are shelved by length."""
+
+    shortest_match = SHORTEST_MATCH
 
     def __init__(self, llama: Llama, layer: int, limit: int) -> None:
         self.llama, self.layer, self.limit = llama, layer, limit

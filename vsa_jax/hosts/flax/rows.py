@@ -13,7 +13,7 @@ from vsa_jax.block.states import FILLER, Edit
 from vsa_jax.hosts.flax.attention import KeyValues, RowPlacement, gather, resized
 from vsa_jax.hosts.flax.model import KVCache, Llama
 from vsa_jax.hosts.flax.rope import rotation_at
-from vsa_jax.hosts.host import Feed
+from vsa_jax.hosts.host import SHORTEST_MATCH, Feed
 from vsa_jax.runtime.mesh import DATA, by_batch, to_devices, to_host
 from vsa_jax.text.packing import next_power_of_two, round_up
 
@@ -27,6 +27,8 @@ MOST_GUESSING_ROWS = 2
 
 
 class RowCache:
+    shortest_match = SHORTEST_MATCH
+
     def __init__(self, llama: Llama, is_padded: bool = True) -> None:
         self.llama, self.is_padded = llama, is_padded
         """Spare rows save compiling. For long rows they are not worth their memory."""

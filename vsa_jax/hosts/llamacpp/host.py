@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from vsa_jax.block.states import Edit, Window
 from vsa_jax.errors import UserError
-from vsa_jax.hosts.host import Feed, require_room
+from vsa_jax.hosts.host import SHORTEST_MATCH, Feed, require_room
 from vsa_jax.hosts.llamacpp.context import Plan
 from vsa_jax.hosts.llamacpp.file import GgufFile, Weights
 from vsa_jax.hosts.llamacpp.library import api
@@ -22,7 +22,6 @@ from vsa_jax.runtime.console import log
 from vsa_jax.runtime.hardware import physical_cores
 from vsa_jax.text.packing import Tokens, shared_length
 
-# A pass of up to this many tokens takes little longer than a pass of one.
 MOST_GUESSED = 8
 MOST_GUESSING_ROWS = 2
 # A prompt waits for the pass after its neighbour's, if it can then skip so many more tokens.
@@ -53,7 +52,8 @@ class LlamaCppPrefill:
 
 
 class LlamaCppReplies:
-    def __init__(self) -> None:
+    def __init__(self, shortest_match: int) -> None:
+        self.shortest_match = shortest_match
         self._rows: dict[int, tuple[Store, Line, Prompted]] = {}
         weakref.finalize(self, _release, self._rows)  # a stream may be dropped half way
 
@@ -113,13 +113,10 @@ def _release(rows: Mapping[int, tuple[Store, Line, Prompted]]) -> None:
 
 
 class LlamaCppHost:
-    def __init__(self, weights: Weights, threads: int) -> None:
-        file, self.threads = weights.file, threads
-        self.dtype, self.depth, self.max_positions = (
-            file.quantisation,
-            file.depth,
-            file.max_positions,
-        )
+    def __init__(self, weights: Weights, threads: int, on_gpu: bool) -> None:
+        file, self.threads, self.on_gpu = weights.file, threads, on_gpu
+        self.depth, self.max_positions = file.depth, file.max_positions
+        self.dtype, self.shortest_match = file.quantisation, SHORTEST_MATCH
         # One for replies, and one for reading alone.
         self.store = lru_cache(maxsize=2)(partial(Store, weights))
 
@@ -151,7 +148,7 @@ class LlamaCppHost:
         return LlamaCppPrefill(store, [done[prompt] for prompt in prompts])
 
     def replies(self) -> LlamaCppReplies:
-        return LlamaCppReplies()
+        return LlamaCppReplies(self.shortest_match)
 
     def memory(self, layer: int, limit: int) -> LlamaCppMemory:
         return LlamaCppMemory(self, self.store(Plan((layer,), True, self.threads)), limit)
@@ -183,4 +180,4 @@ def open_host(file: GgufFile, options: ModelOptions) -> LlamaCppHost:
     place = "gpu" if has_gpu and layers else "cpu"
     log(f"Running {file.name} in llama.cpp on {place}, in {file.quantisation}.")
     weights = Weights(file, max(ALL_LAYERS, min(layers, file.depth + 1)))
-    return LlamaCppHost(weights, options.threads or physical_cores())
+    return LlamaCppHost(weights, options.threads or physical_cores(), place == "gpu")

@@ -3,7 +3,6 @@
 import re
 
 from vsa_jax.errors import UserError
-from vsa_jax.hosts.host import Host
 from vsa_jax.hosts.identity import (
     TRAIN_ONE,
     format_fingerprint,
@@ -50,17 +49,12 @@ def check_header(file: GgufFile, run: Run) -> None:
         refuse_differences(identity, file.name, changed, ADVICE)
 
 
-def check_states(file: GgufFile, run: Run, host: Host) -> None:
+def check_states(file: GgufFile, run: Run, distance: float) -> None:
+    """`distance` is that from the block's landmarks."""
     name = run.settings.model.name
-    if not (marks := Landmarks.load(run.folder)):
-        log(
-            f"warning: {run.name} holds no states to know its model by, so {file.name} is taken "
-            f"to be {name}. Export the block again to have that checked."
-        )
-        return
     bits = int(match[0]) if (match := re.search("[0-9]+", file.quantisation)) else 4
     tolerance = next(share for least, share in TOLERANCES.items() if bits >= least)
-    if not (distance := marks.distance(host)) <= tolerance:
+    if not distance <= tolerance:
         raise UserError(
             f"This block was made with another model, {name}: the states of {file.name} differ "
             f"by {distance:.0%}, and {file.quantisation} explains {tolerance:.0%} at most. It is "

@@ -18,7 +18,7 @@ from vsa_jax.block.states import FILLER, Edit, Window
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.config import usable_positions
 from vsa_jax.hosts.files import ModelFiles
-from vsa_jax.hosts.host import Feed, require_room
+from vsa_jax.hosts.host import SHORTEST_MATCH, Feed, require_room
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.hosts.torch.bridge import differentiable
 from vsa_jax.hosts.torch.edits import apply_edit
@@ -75,6 +75,8 @@ class Past:
 
 class TorchReplies:
     """Rows that joined together share a KV cache, and such groups are run in turn."""
+
+    shortest_match = SHORTEST_MATCH
 
     def __init__(self) -> None:
         self.groups: list[tuple[Past, list[int]]] = []
