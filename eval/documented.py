@@ -18,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 PLACE = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 MODELS = {"360m": "360M", "1.7b": "1.7B"}
 WORKED_METHODS = {"standard": "alone", "ns": "with the block", "calculator": "`calculator`"}
+TIMING = ("work", "ours, s", "baseline, s", "ratio (range)")
 COMPARED = {
     "unaided": ("paper_test_split", "standard"),
     "chain of thought †": ("cot", "cot"),
@@ -141,12 +142,23 @@ def _right(sources: Sources) -> Rows:
     yield from ((label, _overall(*source), _link(source[0])) for label, source in sources.items())
 
 
-def _speed(peer: bool) -> Rows:
-    yield "row", "work", "ours, s", "baseline, s", "ratio (range)"
-    for name, row in _load("speed").items():
-        if name.startswith("llamacpp") == peer:
-            ratio = "**{:.2f}** ({:.2f}-{:.2f})".format(row["ratio"], *row["ratio_range"])
-            yield f"`{name}`", row["work"], f"{row['ours']:.2f}", f"{row['baseline']:.2f}", ratio
+def _timing(name: str, row: Figures) -> tuple[str, ...]:
+    ratio = "**{:.2f}** ({:.2f}-{:.2f})".format(row["ratio"], *row["ratio_range"])
+    return f"`{name}`", row["work"], f"{row['ours']:.2f}", f"{row['baseline']:.2f}", ratio
+
+
+def against_torch() -> Rows:
+    yield _link("speed"), *TIMING
+    yield from (_timing(name, row) for name, row in _load("speed").items())
+
+
+def against_llamacpp() -> Rows:
+    yield _link("speed_gguf"), *TIMING, "ratio to lookup decoding"
+    for name, row in _load("speed_gguf").items():
+        yield *_timing(name, row), f"{row['lookup_ratio']:.2f}" if "lookup" in row else ""
+        if name == "gguf_start":
+            peaks = (f"{row[key]:.0f} MiB" for key in ("peak_mib", "baseline_peak_mib"))
+            yield "", "its peak memory", *peaks, "", ""
 
 
 def agreement() -> Rows:
@@ -245,8 +257,8 @@ TABLES: dict[str, Callable[[], Rows]] = {
     ),
     "wording": lambda: _gate({"`chat`": "chat_wording", "`paper`": "paper_test_split"}),
     "wording_curve": lambda: _curve("chat_wording", "near_misses"),
-    "peer": lambda: _speed(True),
-    "torch": lambda: _speed(False),
+    "peer": against_llamacpp,
+    "torch": against_torch,
 }
 
 
