@@ -10,7 +10,7 @@ from tests.faces import eager_lm
 from tests.tiny_gguf import save_gguf
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft, Request
-from vsa_jax.generation.scheduler import PIECE, Scheduler
+from vsa_jax.generation.scheduler import LEAST_WORK, Scheduler
 from vsa_jax.hosts.flax import memory as shelving
 from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.llamacpp.file import GgufFile
@@ -43,7 +43,7 @@ class LlamaCpp:
     def __init__(self, path):
         own = open_host(GgufFile(str(path)), ModelOptions(threads=1))
         self.pipeline = replace(eager_lm()._pipeline, host=own)
-        self.store = own.memory(self.pipeline.block.reader.layer, 4096).store
+        self.store = own.memory(self.pipeline.block.reader.layer, 512).store
 
     @property
     def tokens_run(self):
@@ -87,7 +87,7 @@ def test_a_long_prompt_holds_up_neither_a_running_reply_nor_a_short_prompt(host)
     while not long.draft.ids:
         before = host.tokens_run
         assert running in engine.step()
-        assert host.tokens_run - before <= 3 * PIECE
+        assert host.tokens_run - before <= 3 * LEAST_WORK
     assert short.draft.done
     list(engine.run([]))
     assert_as_alone(host, [running, long, short])
@@ -99,7 +99,7 @@ def test_a_chats_earlier_turns_are_not_run_again(host):
     for chat in chats:
         said, before = [*chat.draft.request.prompt.ids, *chat.draft.ids], host.tokens_run
         (turn,) = engine.run([job(host, [*said, 11, 12, 13], 1)])
-        assert host.tokens_run - before <= PIECE + 1
+        assert host.tokens_run - before <= LEAST_WORK + 1
         assert_as_alone(host, [turn])
         layer, ids = host.pipeline.block.reader.layer, turn.draft.request.prompt.ids
         fresh = eager_lm()._pipeline.host.prefill([ids], [layer]).states(layer, 0)
@@ -121,6 +121,19 @@ def test_replies_wait_until_they_fit_and_the_cache_stays_within_its_limit(host):
     assert_as_alone(host, jobs)
 
 
+def test_pieces_shrink_as_attention_makes_tokens_dearer(gguf):
+    host, pieces = LlamaCpp(gguf), []
+    engine, long = Scheduler(host.pipeline, 2, 4096), job(host, 1500)
+    engine.waiting.append(job(host, 10, 200))
+    engine.step()
+    engine.waiting.append(long)
+    while not long.draft.ids:
+        engine.step()
+        pieces.append(engine.memory.known(long.draft.request.prompt.ids))
+    first, *_, last, _ = np.diff([0, *pieces])
+    assert 0 < last <= first / 2
+
+
 def test_llama_cpp_gives_its_room_back_and_keeps_the_latest_chat(gguf):
     host = LlamaCpp(gguf)
     engine = Scheduler(host.pipeline, 4, 2048)
@@ -130,7 +143,7 @@ def test_llama_cpp_gives_its_room_back_and_keeps_the_latest_chat(gguf):
     said, before = [*latest.draft.request.prompt.ids, *latest.draft.ids], host.tokens_run
     assert host.slots(engine.memory) == 512
     (turn,) = engine.run([job(host, said, 2)])
-    assert host.tokens_run - before < PIECE
+    assert host.tokens_run - before < LEAST_WORK
     assert_as_alone(host, [turn])
 
 

@@ -8,11 +8,13 @@ from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.hosts.memory import open_memory
 from vsa_jax.text.packing import Tokens
 
-# Prompts run in multiples of this many tokens, between the passes of the running replies.
-PIECE = 32
-# A prompt's token costs no more than a reply's, so this bounds a pause, counted in passes.
-TOKENS_PER_ROW = 12
-MOST_TOKENS = 256
+# How much of prompts is run between two passes of the replies, in tokens at a prompt's start.
+# Such a token costs no more than a reply's, so this bounds a pause, counted in passes.
+LEAST_WORK, WORK_PER_ROW, MOST_WORK = 32, 12, 384
+# Attention makes a token this far into a prompt cost double (the 360M model in llama.cpp).
+DOUBLE_COST_AT = 1200
+# Prompts are run together if their known starts agree, to within this many tokens.
+GROUPED_WITHIN = 32
 
 
 class Scheduler(Engine):
@@ -46,17 +48,24 @@ class Scheduler(Engine):
         known = {job: self.memory.known(_ids(job)) for job in self.loading}
         left = {job: len(_ids(job)) - known[job] for job in self.loading}
         order = list(left) if self._is_oldests_turn else sorted(left, key=left.__getitem__)
-        share = max(PIECE, TOKENS_PER_ROW * len(self.running)) if self.running else MOST_TOKENS
-        budget, groups = min(share, MOST_TOKENS), dict[Tokens, list[Job]]()
-        while order and left[order[0]] <= budget:
-            budget -= left[job := order.pop(0)]
-            groups.setdefault(_ids(job)[: known[job] // PIECE * PIECE], []).append(job)
+        share = max(LEAST_WORK, WORK_PER_ROW * len(self.running)) if self.running else MOST_WORK
+        work, piece = float(min(share, MOST_WORK)), self.memory.piece
+        groups: dict[Tokens, list[Job]] = {}
+        unfinished: tuple[Job, int] | None = None
+        for job in order:
+            cost = 1 + known[job] / DOUBLE_COST_AT
+            tokens = max(int(work / cost), 0 if groups else piece)
+            if left[job] > tokens:
+                unfinished = job, tokens // piece * piece
+                break
+            work -= left[job] * cost
+            start = _ids(job)[: known[job] // GROUPED_WITHIN * GROUPED_WITHIN]
+            groups.setdefault(start, []).append(job)
         for jobs in groups.values():
             self._start(jobs)
-        if order and budget >= PIECE:
-            job = order[0]
-            length = self.memory.known(_ids(job)) + budget // PIECE * PIECE
-            self.memory.hold(job, _ids(job)[:length])
+        if unfinished and unfinished[1]:
+            job, tokens = unfinished
+            self.memory.hold(job, _ids(job)[: self.memory.known(_ids(job)) + tokens])
 
     def _fits(self, jobs: Sequence[Job]) -> bool:
         """One alone always does: it is for the caller to refuse what is too long."""

@@ -14,6 +14,10 @@ IDLE_SHARE = 1 / 4
 class Memory(Protocol):
     """It keeps one layer's states. Prompts and ended replies stay known while there is room."""
 
+    @property
+    def piece(self) -> int:
+        """Tokens are best run in multiples of this."""
+
     def slots(self, lengths: Sequence[int]) -> int:
         """The most tokens of cache that replies can take at once, on their way to such lengths."""
 
@@ -41,6 +45,7 @@ class Forgetful:
 
     host: Host
     layer: int
+    piece: int = 1
 
     def slots(self, lengths: Sequence[int]) -> int:
         return sum(lengths)

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from vsa_jax.block.states import Edit, Indices, States
 from vsa_jax.hosts.flax.model import Llama
 from vsa_jax.hosts.flax.prefill import FlaxPrefill
-from vsa_jax.hosts.flax.prompt_tree import PromptTree, run_prompts
+from vsa_jax.hosts.flax.prompt_tree import PromptTree, run_prompts, token_multiple
 from vsa_jax.hosts.flax.rows import MOST_GUESSED, RowCache, capacity_for, guessing_width
 from vsa_jax.hosts.host import SHORTEST_MATCH, Feed
 from vsa_jax.hosts.memory import IDLE_SHARE
@@ -39,6 +39,7 @@ class FlaxMemory:
 
     def __init__(self, llama: Llama, layer: int, limit: int) -> None:
         self.llama, self.layer, self.limit = llama, layer, limit
+        self.piece = token_multiple(llama)
         self.shelves: dict[int, RowCache] = {}
         self.idle: list[PromptTree] = []
         """The longest unused first."""

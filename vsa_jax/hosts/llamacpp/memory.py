@@ -9,14 +9,21 @@ from vsa_jax.hosts.memory import IDLE_SHARE
 from vsa_jax.text.packing import Tokens
 
 # Enough for every chat of a full batch to keep its earlier turns.
-SEQUENCES_TO_SPARE = 64
+SEQUENCES = 64
 
 
 class LlamaCppMemory:
+    piece = 4
+
     def __init__(self, host: Host, store: Store, limit: int) -> None:
         self.host, self.store = host, store
         store.most_cells, store.spare_cells = limit, max(FIRST_CELLS, int(limit * IDLE_SHARE))
-        store.spare_sequences = SEQUENCES_TO_SPARE
+        # Moving to a larger context pauses every reply, so the spare room is there from the start.
+        with store.lock:
+            old = store.context
+            store.context = old.resized(
+                max(old.cells, store.spare_cells), max(old.sequences, SEQUENCES)
+            )
         self._held: dict[Hashable, Line] = {}
         weakref.finalize(self, _release, store, self._held)  # a failed pass leaves them held
 

@@ -49,7 +49,7 @@ class Store:
     def __init__(self, weights: Weights, plan: Plan) -> None:
         self.plan, self.context = plan, Context(weights, plan, FIRST_CELLS, FIRST_SEQUENCES)
         self.lines: list[Line] = []
-        self.spare_cells, self.spare_sequences = CELLS_TO_SPARE, FIRST_SEQUENCES
+        self.spare_cells = CELLS_TO_SPARE
         self.most_cells = 0
         """If set, doubling stops there. It is for the caller to ask for no more."""
         self.tokens_run = 0
@@ -132,7 +132,7 @@ class Store:
         """An empty line."""
         context, idle = self.context, [line for line in self._idle() if line is not but]
         is_full = len(self.lines) == context.sequences
-        if idle and ((is_full and context.sequences >= self.spare_sequences) or not idle[0].tokens):
+        if idle and (is_full or not idle[0].tokens):
             self._cut(idle[0], 0)
             return idle[0]
         if is_full and context.sequences == MOST_SEQUENCES:
