@@ -1,5 +1,6 @@
 """`python -m tests.on_devices RUN MESH [distributed]`: train, score and ask, in one start."""
 
+import faulthandler
 import sys
 
 from eval import benchmark
@@ -19,4 +20,5 @@ def work(run, mesh=None, distributed=False):
 
 
 if __name__ == "__main__":
+    faulthandler.dump_traceback_later(380, exit=True)  # a deadlock then shows where it is
     work(*sys.argv[1:3], distributed=len(sys.argv) > 3)

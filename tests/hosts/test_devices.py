@@ -56,6 +56,7 @@ def test_a_cluster_equals_one_device(run_copy, on_one_device):
 
     leader, follower = ThreadPoolExecutor().map(member, "01")
     assert "question" not in follower
+    assert not list(run_copy.rglob("arrays")), "orbax's barriers are kept out of a cluster"
     assert outcome(run_copy, leader) == on_one_device
 
 

@@ -56,8 +56,12 @@ def is_leader() -> bool:
     return not _has_joined() or sys.modules["jax"].process_index() == 0
 
 
+def has_others() -> bool:
+    return _has_joined() and sys.modules["jax"].process_count() > 1
+
+
 def wait_for_all(name: str) -> None:
-    if _has_joined() and sys.modules["jax"].process_count() > 1:
+    if has_others():
         from jax.experimental import multihost_utils
 
         multihost_utils.sync_global_devices(name)

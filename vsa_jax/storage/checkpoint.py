@@ -6,7 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,10 @@ from safetensors.numpy import load_file, save
 
 from vsa_jax.errors import UserError
 from vsa_jax.runtime.arrays import Tree, map_tree, require_jax
-from vsa_jax.runtime.cluster import is_leader, wait_for_all
+from vsa_jax.runtime.cluster import has_others, is_leader, wait_for_all
 from vsa_jax.storage.files import (
     FORMAT_VERSION,
     discard,
-    partial_path,
     read_record,
     require_intact,
     staged,
@@ -79,26 +78,34 @@ def save_checkpoint(
 ) -> None:
     """Arrays are saved from the host, so that no device layout is stored with them.
 
-    Every process of a cluster calls this, as orbax requires. `outdates` is deleted on success.
+    Every process of a cluster calls this, and the leader writes. `outdates` is deleted on success.
     """
-    from orbax.checkpoint import v1 as orbax  # takes seconds, and an export does without it
-
     arrays, path = map_tree(np.asarray, arrays), path.resolve()
+    wait_for_all("checkpoint started")
     try:
-        with staged(path) if is_leader() else nullcontext(partial_path(path)) as folder:
-            if is_leader():
-                folder.mkdir()
-            wait_for_all("checkpoint started")
-            with _quietly():
-                orbax.save(folder / ARRAYS, arrays)
-            if is_leader():
-                write_record(folder / RECORD, record | {"crc32": _checksum(arrays)})
-                write_checksums(folder, without=COMMIT_MARKER)
+        if is_leader():
+            with staged(path) as folder:
+                _write(folder, arrays, record | {"crc32": _checksum(arrays)})
                 if outdates:
                     discard(outdates)
-        wait_for_all("checkpoint saved")
     except Exception as error:  # orbax re-raises tensorstore's errors as a bare Exception
         raise UserError(f"Could not save {path}: {_cause(error)}") from error
+    wait_for_all("checkpoint saved")
+
+
+def _write(folder: Path, arrays: Tree, record: dict[str, Any]) -> None:
+    # In a cluster, orbax has every process meet at barriers for each save and each load, from
+    # several threads. The arrays are the same everywhere, so none of that is needed.
+    if has_others():
+        write_export(folder, arrays, record)
+        return
+    from orbax.checkpoint import v1 as orbax  # takes seconds, and an export does without it
+
+    folder.mkdir()
+    with _quietly():
+        orbax.save(folder / ARRAYS, arrays)
+    write_record(folder / RECORD, record)
+    write_checksums(folder, without=COMMIT_MARKER)
 
 
 def export_checkpoint(source: Path, folder: Path, additions: dict[str, Any]) -> None:
