@@ -138,6 +138,12 @@ def fillers(rng: Random) -> Fillers:
         drawn.append(text)
         return text
 
+    def coded(number: str) -> str:
+        """With the currency of those who group their digits as `form` does."""
+        forms = (("INR {}", "Rs {}", "₹{}"), ("EUR {}", "{} EUR", "{} €"), ("CHF {}", "{} CHF"))
+        own = forms[form % 3]
+        return own[currency % len(own)].format(number)
+
     def factor() -> str:
         return unusual() if style < 0.12 else rng.choice((common["few"], common["n"]))()
 
@@ -159,6 +165,14 @@ def fillers(rng: Random) -> Fillers:
         **common,
         **{name: filler for kind in kinds for name, filler in either(kind).items()},
         "term": term,
+        "wide": lambda: numbers.unusual(rng, 8),
+        "power": lambda: numbers.unusual(rng, 5 + form % 2),
+        "mixed": lambda: numbers.mixed(rng),
+        "grouped": lambda: numbers.unusual(rng, form % 3),
+        "coded": lambda: coded(numbers.unusual(rng, form % 3)),
+        "coded_plain": lambda: coded(numbers.whole(rng, 3)),
+        "hours": lambda: one_of("{{small} {hours|hours|h|hrs}|1 hour|{small}.5 hours}"),
+        "minutes": lambda: f"{5 * rng.randint(1, 40)} {one_of('{minutes|minutes|min|mins}')}",
         "factor": factor,
         "unusual": unusual,
         "foreign": lambda: numbers.unusual(rng, form % 4),

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from random import Random
 
-from vsa_jax.recipes.pointing.fillers import blocks, values, vocabulary
+from vsa_jax.recipes.pointing.fillers import blocks, tiny, values, vocabulary
 from vsa_jax.recipes.pointing.fillers.letters import ordinal
 from vsa_jax.recipes.pointing.phrasing import marked
 from vsa_jax.text.templates import Fillers, expand
@@ -23,6 +23,14 @@ def fillers(rng: Random) -> Fillers:
     """A name in capitals is the operand itself, with the words or marks around it."""
     table = cache(lambda: blocks.table(rng))
     index = cache(lambda: rng.choice(table().numeric))
+
+    small = cache(lambda: tiny.table(rng, headed=True))
+    bare = cache(lambda: tiny.table(rng, headed=False))
+
+    def numbered(number: int) -> str:
+        if rng.random() < 0.5:
+            return f"the {marked('column', ordinal(rng, number))} column"
+        return f"{rng.choice(('column', 'column', 'col'))} {marked('column', str(number))}"
 
     def name() -> str:
         own = table().header[index()]
@@ -87,6 +95,12 @@ def fillers(rng: Random) -> Fillers:
     return {
         "TABLE": lambda: pasted(table().text),
         "REPEATING_TABLE": lambda: pasted(repeating_table()),
+        "TINY": lambda: marked("pasted", small().text),
+        "TINY_NAME": lambda: marked("column", small().name),
+        "TINY_NUMBER": lambda: numbered(small().number),
+        "BARE": lambda: marked("pasted", bare().text),
+        "BARE_NUMBER": lambda: numbered(bare().number),
+        "PRICES": lambda: marked("pasted", tiny.prices(rng)),
         "COLUMN": column,
         "NAME": lambda: marked("column", name()),
         "NAMES": lambda: marked("column", plural()),

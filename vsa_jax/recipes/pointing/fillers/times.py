@@ -130,6 +130,12 @@ def fillers(rng: Random) -> Fillers:
         "longer": lambda: in_parts(parts_form, 10, 45),
         "term": term,
         "added": added,
+        "compact": lambda: f"{rng.randint(1, 9)}h{rng.randrange(5, 60, 5):02}",
+        "long_compact": lambda: f"{rng.randint(10, 40)}h{rng.randrange(5, 60, 5):02}",
+        "compact_sum": lambda: " + ".join(
+            f"{rng.randint(1, 9)}h{rng.randrange(5, 60, 5):02}"
+            for _ in range(rng.choice((2, 2, 3)))
+        ),
         "listed": lambda: joined(
             ", ", rng.choice((" and ", " and ", ", and ", ", ")), (2, 2, 3, 3, 4, 6)
         ),
