@@ -1,6 +1,7 @@
 """`python -m eval.speed`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -69,11 +70,11 @@ def speed(options: Options) -> None:
         names = [name for name in names if name not in peers]
     from eval.speed import fitting, generation, peer, starting, training, vectors
     from eval.speed.bench import Bench
-    from eval.speed.timing import matmul_rate, time_race
+    from eval.speed.timing import Race, matmul_rate, time_race
     from vsa_jax.runtime.jax_setup import share_gpu, start_jax
 
     share_gpu()
-    races = {
+    races: dict[str, Callable[[Bench], Race]] = {
         "extract": training.extract,
         "encoder_fit": lambda bench: fitting.encoder_fit(bench, options.adam_epochs),
         "finetune_step": training.finetune_step,
@@ -101,8 +102,8 @@ def speed(options: Options) -> None:
 
 
 def _show(results: dict[str, dict[str, Any]], rate: float) -> None:
-    headings = ("ours, s", "baseline, s", "ratio", "compile, s", "peak MiB", "baseline's", "share")
-    headings += ("ratio to lookup",)
+    timing = ("ours, s", "baseline, s", "ratio", "compile, s", "peak MiB", "baseline's", "share")
+    headings = (*timing, "ratio to lookup")
     caption = (
         f"A ratio above 1 means that ours is faster. The share is of {rate / 1e9:,.0f} GFLOP/s."
     )

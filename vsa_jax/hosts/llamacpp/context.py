@@ -147,7 +147,9 @@ def _array(floats: Any, rows: int, columns: int) -> Float[np.ndarray, "row colum
     """A view of llama.cpp's memory, until the next pass."""
     if not rows:
         return np.empty((0, columns), np.float32)
-    values = (ctypes.c_float * (rows * columns)).from_address(ctypes.addressof(floats.contents))
+    values: Any = (ctypes.c_float * (rows * columns)).from_address(
+        ctypes.addressof(floats.contents)
+    )
     return np.frombuffer(values, np.float32).reshape(rows, columns)
 
 

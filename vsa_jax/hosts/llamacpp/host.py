@@ -156,7 +156,8 @@ class LlamaCppHost:
 
 def _next_wave(store: Store, prompts: Sequence[Tokens]) -> tuple[list[Tokens], list[Tokens]]:
     """Of sorted prompts, those to run now, and those that would repeat the start of one of them."""
-    wave, later = [prompts[0]], []
+    wave = [prompts[0]]
+    later: list[Tokens] = []
     for prompt in prompts[1:]:
         repeated = shared_length(prompt, wave[-1]) - store.known(prompt)[0]
         (later if repeated >= WORTH_SHARING else wave).append(prompt)
