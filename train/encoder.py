@@ -11,7 +11,7 @@ from rich.table import Table
 
 from train.finetune import DecoderOptions, decoder_settings, train_decoder
 from train.stage import Workspace, is_finished, open_workspace
-from train.start import open_start
+from train.start import keep_skills, open_start
 from train.watcher import train_watcher
 from vsa_jax.block.reader import Reader
 from vsa_jax.cli.command import run_command
@@ -93,6 +93,7 @@ def _train(workspace: Workspace, options: Options) -> None:
         _train_encoder(workspace, layers, settings, start)
     train_decoder(workspace, options, DEFAULT_VARIANT)
     train_watcher(workspace, settings, start)
+    keep_skills(workspace, options.start_from)
     workspace.finish("watcher")
     # Kept until now, or --overwrite would train the encoder again after a kill in the fine-tune.
     workspace.finish("encoder")

@@ -1,5 +1,6 @@
 """Opens the block that a training starts from, which may be for another model."""
 
+import shutil
 from dataclasses import replace
 
 import jax.numpy as jnp
@@ -18,8 +19,10 @@ from vsa_jax.opening import load_block
 from vsa_jax.recipes.decoder import Affine, Decoder, Mix
 from vsa_jax.recipes.recipe import Start
 from vsa_jax.recipes.stored import load_writer
+from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log, track
-from vsa_jax.storage.run import DEFAULT_VARIANT, Run
+from vsa_jax.storage.files import staged
+from vsa_jax.storage.run import BUILT_IN, DEFAULT_VARIANT, Run
 
 TOKENS_A_CHANNEL = 16
 PROMPTS_AT_ONCE = 16
@@ -47,6 +50,17 @@ def decoders_to_keep(workspace: Workspace, name: str | None, mix: Mix) -> dict[i
         return {}
     writer = load_writer(Run(name))
     return writer.decoders if writer.mix == mix else {}
+
+
+def keep_skills(workspace: Workspace, name: str | None) -> None:
+    """The start's reader of the built-in skills serves any run that reads the same states."""
+    run = workspace.run
+    if not (name and (source := Run(name).pointers / BUILT_IN).exists()):
+        return
+    is_same = has_same_model(workspace, Run(name)) and Run(name).read_layer == run.read_layer
+    if is_same and is_leader() and not (run.pointers / BUILT_IN).exists():
+        with staged(run.pointers / BUILT_IN) as folder:
+            shutil.copytree(source, folder)
 
 
 def open_start(workspace: Workspace, name: str, layer: int) -> Start:

@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from vsa_jax.block.trace import Trace
     from vsa_jax.errors import UserError
     from vsa_jax.lm import NeurosymbolicLM, Reply
+    from vsa_jax.skills.own import skill
     from vsa_jax.symbolic.own_rules import rule
     from vsa_jax.symbolic.rules import Problem
 
-__all__ = ["Block", "NeurosymbolicLM", "Problem", "Reply", "Trace", "UserError", "rule"]
+__all__ = ["Block", "NeurosymbolicLM", "Problem", "Reply", "Trace", "UserError", "rule", "skill"]
 
 _MODULES = {
     "Block": "attachable",
@@ -21,6 +22,7 @@ _MODULES = {
     "Trace": "block.trace",
     "UserError": "errors",
     "rule": "symbolic.own_rules",
+    "skill": "skills.own",
 }
 
 

@@ -1,18 +1,25 @@
 """Opens a trained block. An exported `reason` block needs NumPy alone; the rest import JAX late."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from vsa_jax.block.both_readers import BothReaders
 from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.expression_reader import ExpressionReader, StoredCodebook
-from vsa_jax.block.reader import Reader, Watcher
+from vsa_jax.block.operand_audit import Lexicon
+from vsa_jax.block.pointer import Pointer
+from vsa_jax.block.reader import Reader
+from vsa_jax.block.skill_reader import SkillReader
 from vsa_jax.block.watcher import ExpressionWatcher
 from vsa_jax.errors import UserError
 from vsa_jax.runtime.arrays import require_jax
 from vsa_jax.runtime.console import log
+from vsa_jax.skills import built_in_skills
+from vsa_jax.skills.own import load_skills
+from vsa_jax.skills.skill import Skill
 from vsa_jax.storage.checkpoint import load_part
 from vsa_jax.storage.hub import open_run
-from vsa_jax.storage.run import DEFAULT_VARIANT, Run
+from vsa_jax.storage.run import BUILT_IN, DEFAULT_VARIANT, OWN, SKILLS_FILE, Run, trusted_code
 from vsa_jax.symbolic.own_rules import OwnRule, rules_with
 
 STEERING_RECIPES = ("reason",)
@@ -76,12 +83,28 @@ def load_reader(run: Run, own_rules: Sequence[OwnRule] = ()) -> Reader:
     return recipe_of(run).open_reader(*parts, rules_with(own_rules))
 
 
-def load_watcher(run: Run, reader: Reader) -> Watcher | None:
+def load_watcher(run: Run, reader: Reader) -> ExpressionWatcher | None:
     if not (isinstance(reader, ExpressionReader) and run.has_watcher):
         return None
     # Format 3 also has a decoder for replies here, whose place steering has taken.
     arrays, record = load_part(run, run.watcher, "watcher")
     return ExpressionWatcher.open(reader.stored_codebook, arrays, record)
+
+
+def load_skill_reader(run: Run, name: str, trust_rules: bool = False) -> SkillReader | None:
+    """One that reads another layer than the encoder was left behind by an earlier one."""
+    if not (folder := run.pointers / name).exists():
+        return None
+    arrays, record = load_part(run, folder)
+    if record["layer"] != run.read_layer:
+        log(f"warning: {folder} reads another layer. Run `{run.command('train.skills')}` again.")
+        return None
+    skills: Mapping[str, Skill] = built_in_skills()
+    if name == OWN:
+        path, advice = folder / SKILLS_FILE, "train it again with --overwrite"
+        code = trusted_code(path, record["settings"]["source"], trust_rules, advice)
+        skills = load_skills(code, path)
+    return SkillReader(Pointer.open(arrays, record), skills, Lexicon(*record["lexicon"]))
 
 
 def load_block(
@@ -99,4 +122,8 @@ def load_block(
 
         decoder = load_writer(run, variant)
     reader = load_reader(run, run.load_rules(trust_rules))
-    return TrainedBlock(reader, decoder, threshold, load_watcher(run, reader), audit)
+    watcher, skills = load_watcher(run, reader), load_skill_reader(run, BUILT_IN)
+    if not (skills and isinstance(reader, ExpressionReader)):
+        return TrainedBlock(reader, decoder, threshold, watcher, audit)
+    both = BothReaders(reader, skills, load_skill_reader(run, OWN, trust_rules))
+    return TrainedBlock(reader, decoder, threshold, watcher, audit, both_readers=both)

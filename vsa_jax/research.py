@@ -11,7 +11,6 @@ import numpy as np
 from jaxtyping import Float
 
 from vsa_jax.block.trace import Trace
-from vsa_jax.block.watch import PLAIN_NUMBER
 from vsa_jax.errors import UserError
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft, Request
@@ -20,7 +19,7 @@ from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.scoring import score
 from vsa_jax.hosts.host import require_room
 from vsa_jax.runtime.arrays import require_jax
-from vsa_jax.symbolic.writing import write
+from vsa_jax.symbolic.writing import PLAIN_NUMBER, write
 from vsa_jax.text.prompts import Prompt
 
 if TYPE_CHECKING:

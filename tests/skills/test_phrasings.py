@@ -34,7 +34,7 @@ def test_operands_are_placed_at_their_characters():
     assert phrased.copied == {"start": ["3 May"], "unit": ["weeks"]}
 
 
-@pytest.mark.parametrize("family", skills.FAMILIES)
+@pytest.mark.parametrize("family", [*filter(phrasings_of, skills.FAMILIES)])
 def test_each_phrasing_is_solved_by_its_skill(family):
     rng, known, sections = Random(0), skills.family(family), phrasings_of(family)
     assert set(known) <= set(sections)

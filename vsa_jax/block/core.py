@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from vsa_jax.block.both_readers import BothReaders
 from vsa_jax.block.reader import Reader, Watcher
+from vsa_jax.block.skill_watcher import SkillWatcher
 from vsa_jax.block.states import Edit, View
 from vsa_jax.block.trace import BEYOND_THE_MODEL, NO_TURNS, NOT_A_QUESTION, Trace
+from vsa_jax.block.watcher import ExpressionWatcher
 
 
 class DecodingWriter(Protocol):
@@ -30,6 +33,18 @@ class TrainedBlock:
     """Lets the block fire inside a reply."""
     audit: bool = True
     """Whether the text may veto a reading."""
+    both_readers: BothReaders | None = None
+    """`reader` together with the readers of skills, if the block has any."""
+
+    @property
+    def question_reader(self) -> Reader | BothReaders:
+        return self.both_readers or self.reader
+
+    @property
+    def reply_watcher(self) -> Watcher | None:
+        if self.both_readers and isinstance(self.watcher, ExpressionWatcher):
+            return SkillWatcher(self.watcher, self.both_readers.built_in)
+        return self.watcher
 
     @property
     def layers(self) -> set[int]:
@@ -40,7 +55,7 @@ class TrainedBlock:
         """For each prompt's states at `reader.layer`, a trace whose `answer` is what is due."""
         refusals = [_refusal(view) for view in views]
         asked = [view for view in views if view and not _refusal(view)]
-        traces = iter(self.reader.read(asked, self.threshold, self.audit) if asked else ())
+        traces = iter(self.question_reader.read(asked, self.threshold, self.audit) if asked else ())
         return [refusal or next(traces) for refusal in refusals]
 
 

@@ -35,6 +35,15 @@ class Reader(Protocol):
         """The arrays and the JSON from which it is opened again."""
 
 
+@runtime_checkable
+class QuestionReader(Protocol):
+    """What a watcher asks, when the number that is due is the answer to the question."""
+
+    def read(
+        self, views: Sequence[View], threshold: float, audit: bool = True, places: int | None = None
+    ) -> list[Trace]: ...
+
+
 class Cue(NamedTuple):
     """What one state of a reply shows at a glance."""
 

@@ -41,6 +41,12 @@ class View(NamedTuple):
         role, start, _ = self.turns[-1]
         return max(0, start - 1) if role == "assistant" else len(self.states) - 1
 
+    @property
+    def asking_turns(self) -> list[Turn]:
+        """Those that say what the reply should be like: the system's, and the user's last."""
+        users = [turn for turn in self.turns if turn.role == "user"]
+        return [*(turn for turn in self.turns if turn.role == "system"), *users[-1:]]
+
     @classmethod
     def of_turn(cls, states: Window) -> "View":
         return cls(states, (Turn("user", 0, len(states)),))

@@ -35,6 +35,8 @@ class Trace:
     """In `Reply.traces`, `text[start:end]` is the number."""
     shows_work: bool = field(default=False, repr=False)
     """Whether a whole-turn reply is the equation, and not the bare answer."""
+    skill: str | None = None
+    """The skill that was read, if one was. Its answer may be any text, and have no `solution`."""
 
     @property
     def answer(self) -> str | None:

@@ -18,10 +18,10 @@ from vsa_jax.block.states import FILLER, Edit, Indices, States, View
 from vsa_jax.block.steering import Steer, endings
 from vsa_jax.block.trace import Trace
 from vsa_jax.runtime.arrays import as_numpy
+from vsa_jax.symbolic.writing import PLAIN_NUMBER
 from vsa_jax.text.prompts import Answer, Prompter
 
-# What a trained decoder can spell.
-PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+WANTS_A_SPACE = re.compile(r"[\w=:≈→>,)]\Z")
 BEGUN_NUMBER = re.compile(r"(\d[.,]?|[-\N{MINUS SIGN}][$€£¥₹]?)\Z")
 
 
@@ -74,7 +74,7 @@ class Watch:
     """Each pass runs under `edit`. Then `steer` is asked before each token is chosen."""
 
     def __init__(self, block: TrainedBlock, prompter: Prompter) -> None:
-        self.block, self.prompter = block, prompter
+        self.block, self.prompter, self._watcher = block, prompter, block.reply_watcher
         self._whole: dict[int, Fire] = {}
         self._decoded: set[int] = set()
         self._watched: dict[int, _Watched] = {}
@@ -94,8 +94,8 @@ class Watch:
             self._whole[row] = Fire(0, self.prompter.answer(trace.reply), trace)
             if block.writer and PLAIN_NUMBER.fullmatch(trace.reply):
                 self._decoded.add(row)
-        elif in_reply and block.watcher:
-            reader = block.watcher.start(view, block.reader, block.threshold, block.audit)
+        elif in_reply and self._watcher:
+            reader = self._watcher.start(view, block.question_reader, block.threshold, block.audit)
             self._watched[row] = _Watched(
                 reader, prompt[start:], list(view.states[start:-1]), allows
             )
@@ -139,11 +139,11 @@ class Watch:
         return pieces[step] if step < len(pieces) else None
 
     def _observe(self, states: States, rows: Indices, steps: Indices) -> States:
-        assert self.block.watcher
+        assert self._watcher
         watched = np.array([row in self._watched for row in rows.tolist()]) & (steps > FILLER)
         seen = as_numpy(states)[watched]
         places = rows[watched].tolist(), steps[watched].tolist()
-        for row, step, state, cue in zip(*places, seen, self.block.watcher.cues(seen), strict=True):
+        for row, step, state, cue in zip(*places, seen, self._watcher.cues(seen), strict=True):
             reply = self._watched[row]
             reply.states[len(reply.begun) - 1 + step :] = [state.copy()]
             reply.cues[step:] = [cue]
@@ -171,6 +171,9 @@ class Watch:
         if not trace.answer:
             return None
         rest = trace.answer.removeprefix("-") if cue.minus else trace.answer
+        # A skill is cued before the space, which the token of a month's name takes in.
+        if trace.skill and WANTS_A_SPACE.search(prompter.text(tokens[-1:])):
+            rest = f" {trace.answer}"
         if not reply.allows((fire := Fire(step, prompter.answer(rest), trace)).ids):
             return None
         reply.fires.append(fire)

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from vsa_jax.block.audit import audit
 from vsa_jax.block.expression_reader import ExpressionReader, Passage, StoredCodebook
 from vsa_jax.block.probe import Probe
-from vsa_jax.block.reader import Cue, Reader
+from vsa_jax.block.reader import Cue, QuestionReader
 from vsa_jax.block.states import Statistics, View, Window
 from vsa_jax.block.trace import Trace
 from vsa_jax.runtime.arrays import Tree, one_blas_thread
@@ -21,7 +21,7 @@ from vsa_jax.symbolic.calculation import Calculation, calculate
 from vsa_jax.symbolic.repeating import repeating
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined
 from vsa_jax.symbolic.tree import Number
-from vsa_jax.symbolic.writing import MONEY_PLACES, like_its_operands
+from vsa_jax.symbolic.writing import MONEY_PLACES, PLAIN_NUMBER, like_its_operands
 
 # The most tokens from the start of an expression to its result.
 WINDOW = 96
@@ -45,7 +45,12 @@ class ExpressionWatcher:
             return [Cue(*row) for row in (self.cue.logits(states) > CUE_LOGITS).tolist()]
 
     def start(
-        self, view: View, reader: Reader, threshold: float, audit: bool, places: int | None = None
+        self,
+        view: View,
+        reader: QuestionReader,
+        threshold: float,
+        audit: bool,
+        places: int | None = None,
     ) -> "ExpressionReplyReader":
         return ExpressionReplyReader(self, view, reader, threshold, audit, places)
 
@@ -68,7 +73,7 @@ class ExpressionReplyReader:
 
     watcher: ExpressionWatcher
     view: View
-    question_reader: Reader
+    question_reader: QuestionReader
     threshold: float
     audit: bool
     places: int | None = None
@@ -79,7 +84,7 @@ class ExpressionReplyReader:
     def read(
         self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue, pieces: Sequence[str]
     ) -> Trace:
-        if LEFT_ALONE in self._objections:
+        if self.is_left_alone:
             return Trace(False, "the prompt wants its sums left as they are")
         passage = Passage("assistant", np.stack(states[-WINDOW:]))
         ((symbols, similarity, _),) = self.watcher.reader.transcribe([passage])
@@ -97,13 +102,15 @@ class ExpressionReplyReader:
             return Trace(False, "the model has written a minus sign, which the result lacks")
         return trace
 
+    @property
+    def is_left_alone(self) -> bool:
+        return LEFT_ALONE in self._objections
+
     @cached_property
     def _objections(self) -> set[str]:
         view, size = self.view, len(self.view.states)
-        users = [turn for turn in view.turns if turn.role == "user"]
-        turns = [*(turn for turn in view.turns if turn.role == "system"), *users[-1:]]
         # Plain text is read whole, but for its first state, which is unlike any other.
-        spans = [turn[1:] for turn in turns] or [(min(1, size - 1), size)]
+        spans = [turn[1:] for turn in view.asking_turns] or [(min(1, size - 1), size)]
         window = np.concatenate([view.states[start:stop] for start, stop in spans])
         with one_blas_thread():
             highest = self.watcher.objector.logits(window).max(0)
@@ -117,9 +124,10 @@ class ExpressionReplyReader:
         if not (turns and turns[-1].role == "user"):
             return Trace(False, "there is no question")
         view = self.view._replace(turns=tuple(turns))
-        if isinstance(self.question_reader, ExpressionReader):
-            return self.question_reader.read([view], self.threshold, self.audit, self.places)[0]
-        return self.question_reader.read([view], self.threshold, self.audit)[0]
+        (trace,) = self.question_reader.read([view], self.threshold, self.audit, self.places)
+        if trace.fired and not PLAIN_NUMBER.fullmatch(trace.answer or ""):
+            return Trace(False, "a number is due, and the answer is not one")
+        return trace
 
     def _solved(self, symbols: Sequence[str], similarity: float, cue: Cue, text: str) -> Trace:
         solve = partial(calculate, symbols, money=cue.money, unrounded=self._stands_for)

@@ -54,7 +54,7 @@ def export(options: Options) -> None:
     run, target = hub.open_run(options.run), Run(options.out)
     settings = run.settings
     run.trained_decoder(DEFAULT_VARIANT)
-    parts = (run.manifest, run.encoder, run.watcher, run.decoders, run.rules_file)
+    parts = (run.manifest, run.encoder, run.watcher, run.pointers, run.decoders, run.rules_file)
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
         if present - {CARD, LANDMARKS, *(part.name for part in parts)} or (
@@ -79,6 +79,8 @@ def export(options: Options) -> None:
         export_checkpoint(run.encoder, folder / run.encoder.name, {"threshold": run.threshold})
         for part in (*variants_in(run.decoders), *filter(Path.exists, [run.watcher])):
             export_checkpoint(part, folder / part.relative_to(run.folder), {})
+        for pointer in variants_in(run.pointers):
+            shutil.copytree(pointer, folder / pointer.relative_to(run.folder))
         model_card(run, options.push, caveat_of(run)).save(folder / CARD)
     log(f"Exported {run.name} to {options.out}.")
     if options.push:

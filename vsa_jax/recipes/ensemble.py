@@ -62,33 +62,47 @@ class Samples(NamedTuple):
     window: Callable[[int], Window]
     lengths: Sequence[int]
 
+    @classmethod
+    def of_turns(cls, training: Training, layer: int) -> "Samples":
+        """Those of the training split."""
+        cache = training.cache
+        return cls(partial(cache.turn, "train", layer), cache.turn_lengths("train").tolist())
+
+
+class Budget(NamedTuple):
+    epochs: int
+    seed: int
+    members: int
+
 
 @dataclass(frozen=True)
 class Ensemble:
-    training: Training
+    budget: Budget | Training
     rows: Int[np.ndarray, " row"]
+    samples: Samples
+    """What the rows stand for."""
     create: Callable[[PRNGKeyArray, Inputs, Lengths], PyTree]
     """A new member's parameters."""
     labels: Callable[[list[int], int], PyTree]
     """The labels of these rows, padded to so many tokens."""
     loss: Callable[[PyTree, Inputs, Lengths, PyTree, PRNGKeyArray], Float[Array, ""]]
     token_multiple: int = TOKEN_MULTIPLE
-    samples: Samples | None = None
-    """What the rows stand for. By default, the turns of the training split."""
     warm: Callable[[int, PyTree, Statistics], PyTree] | None = None
     """From a member's index and its new parameters to those that it starts with."""
 
     def train(
-        self, layer: int, progress: Path, statistics: Statistics | None = None
+        self, progress: Path, statistics: Statistics | None = None
     ) -> tuple[Statistics, list[PyTree]]:
         import optax  # takes a while, and a reader that is only opened does without it
 
-        training, snapshot = self.training, Snapshot(progress / "encoder.npz")
-        sample = self._windows(layer, self.rows[:STATISTICS_SAMPLE].tolist())
-        statistics = statistics or Statistics.of(sample)
+        budget, snapshot = self.budget, Snapshot(progress / "encoder.npz")
+        sample = self._windows(self.rows[:STATISTICS_SAMPLE].tolist())
+        statistics = statistics or Statistics.of(
+            [np.asarray(window, np.float32) for window in sample]
+        )
         standardise = jax.jit(Statistics.standardise)
 
-        steps = training.epochs * math.ceil(len(self.rows) / BATCH)
+        steps = budget.epochs * math.ceil(len(self.rows) / BATCH)
         rate = WARM_LEARNING_RATE if self.warm else LEARNING_RATE
         schedule = optax.warmup_cosine_decay_schedule(0, rate, steps // 20, steps)
         optimiser = optax.chain(
@@ -111,35 +125,31 @@ class Ensemble:
                 )
             return learner
 
-        key, create = jax.random.key(training.seed), jax.jit(self.create)
+        key, create = jax.random.key(budget.seed), jax.jit(self.create)
         first = pad_windows(sample[:1], 1)
-        members = [create(own, *first) for own in jax.random.split(key, training.members)]
+        members = [create(own, *first) for own in jax.random.split(key, budget.members)]
         if self.warm:
             members = [self.warm(n, member, statistics) for n, member in enumerate(members)]
         learners = snapshot.resume([(member, optimiser.init(member)) for member in members])
-        work = snapshot.remaining(enumerate(self._order()), steps, f"Training on layer {layer}")
+        work = snapshot.remaining(enumerate(self._order()), steps, "Training the ensemble")
         # One small recurrent network cannot keep even two cores busy.
-        with ThreadPoolExecutor(training.members) as pool:
+        with ThreadPoolExecutor(budget.members) as pool:
             for step, rows in work:
                 rows = np.resize(rows, BATCH).tolist()
-                states, lengths = pad_windows(
-                    self._windows(layer, rows), BATCH, self.token_multiple
-                )
+                states, lengths = pad_windows(self._windows(rows), BATCH, self.token_multiple)
                 batch = standardise(statistics, states), lengths, self.labels(rows, states.shape[1])
-                keys = list(jax.random.split(jax.random.fold_in(key, step), training.members))
+                keys = list(jax.random.split(jax.random.fold_in(key, step), budget.members))
                 learners = list(pool.map(partial(learn, batch), learners, keys))
                 snapshot.advance(learners)
         snapshot.save(learners)
         return statistics, [member for member, _ in learners]
 
-    def _windows(self, layer: int, rows: Sequence[int]) -> list[Window]:
-        turn = partial(self.training.cache.turn, "train", layer)
-        return [*map(self.samples.window if self.samples else turn, rows)]
+    def _windows(self, rows: Sequence[int]) -> list[Window]:
+        return [*map(self.samples.window, rows)]
 
     def _order(self) -> Iterator[list[int]]:
-        rng, cache = np.random.default_rng(abs(self.training.seed)), self.training.cache
-        lengths = self.samples.lengths if self.samples else cache.turn_lengths("train").tolist()
-        for _ in range(self.training.epochs):
+        rng, lengths = np.random.default_rng(abs(self.budget.seed)), self.samples.lengths
+        for _ in range(self.budget.epochs):
             shuffled, batches = rng.permutation(self.rows).tolist(), []
             for start in range(0, len(shuffled), size := BATCH * BATCHES_PER_SORT):
                 rows = sorted(shuffled[start : start + size], key=lengths.__getitem__)

@@ -15,6 +15,7 @@ FAMILIES: tuple[str, ...] = (
     "percentages",
     "rounding",
     "functions",
+    "integers",
 )
 
 

@@ -26,6 +26,7 @@ class Result(NamedTuple):
     value: int | Fraction | None = None
     """The exact number that the text gives, if it gives one."""
     rounded: bool = False
+    operands: tuple[int | Fraction, ...] | None = None
 
 
 class Operand(NamedTuple):

@@ -13,6 +13,7 @@ REPOSITORY = r"\w[\w.-]*/\w[\w.-]*"
 HUB_ID = re.compile(rf"(?:{SCHEME})?({REPOSITORY})(?:@([\w./-]+))?", re.ASCII)
 # Nothing else in a repository is fetched. A star also matches a slash.
 BLOCK_FILES = ["run.json", "rules.py", "*/record.json", "*/checksums.json", "*/arrays.safetensors"]
+BLOCK_FILES += ["pointers/*/skills.py"]
 
 
 def open_run(name: str | Path) -> Run:

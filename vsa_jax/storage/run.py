@@ -23,11 +23,27 @@ PACKAGED = {path.name: path for path in (Path(__file__).parent.parent / "package
 DEFAULT_VARIANT = "default"
 RECORD = "record.json"
 PORTABLE_ARRAYS = "arrays.safetensors"
+BUILT_IN, OWN = POINTERS = ("built-in", "own")
+"""The readers of skills that a block may have."""
+SKILLS_FILE = "skills.py"
 VARIANT = re.compile(r"[\w-]+(\.\d+)?")
 
 
 def content_digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def trusted_code(path: Path, digest: str | None, trust_rules: bool, advice: str) -> bytes:
+    """A Python file of a run folder, if the user has agreed to run it, and it is unchanged."""
+    code = path.read_bytes()
+    if not (trust_rules or is_trusted(path, code)):
+        raise UserError(
+            f"{path} is Python code that you have not run from this folder before. Read it; "
+            "if you trust it, pass --trust-rules (trust_rules=True in Python)."
+        )
+    if content_digest(code) != digest:
+        raise UserError(f"{path} is damaged, or was edited after the run. Restore it, or {advice}.")
+    return code
 
 
 class Run:
@@ -40,6 +56,7 @@ class Run:
         self.cache = self.folder / "cache"
         self.encoder = self.folder / "encoder"
         self.watcher = self.folder / "watcher"
+        self.pointers = self.folder / "pointers"
         self.decoders = self.folder / "decoders"
         self.loras = self.folder / "lora"
         self.results_folder = Path("runs", name) if self.is_packaged else self.folder
@@ -58,6 +75,10 @@ class Run:
         """The similarity that opens the trained block's gate."""
         record = read_record(self.require(self.encoder, "train.encoder") / RECORD)
         return stored_threshold(record, self.settings.data.recipe)
+
+    @property
+    def read_layer(self) -> int:
+        return read_record(self.require(self.encoder, "train.encoder") / RECORD)["layer"]
 
     @property
     def is_export(self) -> bool:
@@ -86,22 +107,11 @@ class Run:
         self.settings = settings
 
     def load_rules(self, trust_rules: bool) -> tuple[OwnRule, ...]:
-        """Run the folder's own rules, if it has any. Nothing else in it is code."""
+        """Run the folder's own rules, if it has any."""
         if not self.settings.data.own_rules:
             return ()
-        path = self.rules_file
-        code = path.read_bytes()
-        if not (trust_rules or is_trusted(path, code)):
-            raise UserError(
-                f"{path} is Python code that you have not run from this folder before. Read it; "
-                "if you trust it, pass --trust-rules (trust_rules=True in Python)."
-            )
-        if content_digest(code) != self.settings.rules_digest:
-            raise UserError(
-                f"{path} is damaged, or was edited after the run. "
-                "Restore it, or extract again with --rules and --overwrite."
-            )
-        return load_rules(code, path)
+        path, advice = self.rules_file, "extract again with --rules and --overwrite"
+        return load_rules(trusted_code(path, self.settings.rules_digest, trust_rules, advice), path)
 
     def decoder(self, variant: str) -> Path:
         return self.decoders / _checked(variant)

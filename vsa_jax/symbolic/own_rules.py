@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from vsa_jax.errors import UserError
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, RULES, Declined, Faulty, Rule
@@ -20,6 +21,7 @@ OPERAND_DIGITS = 12
 ANSWER_DIGITS = 24
 
 Range = tuple[int, int]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,9 +141,10 @@ def _check_phrasings(
             raise ValueError(f"{text!r} may hold {wanted}, and no other name in braces.")
 
 
-def load_rules(code: bytes, path: Path) -> tuple[OwnRule, ...]:
-    """Run the code as a module, and make its rules known by name."""
-    module = sys.modules["vsa_jax_own_rules"] = ModuleType("vsa_jax_own_rules")
+def declared_in(code: bytes, path: Path, kind: type[T], word: str) -> tuple[T, ...]:
+    """Run the code as a module, and give the rules or the skills that it declares."""
+    name = f"vsa_jax_own_{word}s"
+    module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     try:
         exec(compile(code, str(path), "exec"), vars(module))
@@ -150,9 +153,15 @@ def load_rules(code: bytes, path: Path) -> tuple[OwnRule, ...]:
         lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
         cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
         raise UserError(f"{path}{''.join(lines[-1:])}: {cause}") from error
-    rules = tuple(dict.fromkeys(v for v in vars(module).values() if isinstance(v, OwnRule)))
-    if not rules:
-        raise UserError(f"{path} declares no rule. Put @vsa_jax.rule(...) above a function.")
+    found = {id(own): own for own in vars(module).values() if isinstance(own, kind)}
+    if not found:
+        raise UserError(f"{path} declares no {word}. Put @vsa_jax.{word}(...) above a function.")
+    return tuple(found.values())
+
+
+def load_rules(code: bytes, path: Path) -> tuple[OwnRule, ...]:
+    """Run the code, and make its rules known by name."""
+    rules = declared_in(code, path, OwnRule, "rule")
     if len({own.name for own in rules}) < len(rules):
         raise UserError(f"{path} gives two rules the same name.")
     RULES.update({own.name: own for own in rules})

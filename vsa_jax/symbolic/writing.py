@@ -11,6 +11,8 @@ from vsa_jax.symbolic.tree import Rounding
 EXACT_PLACES = 12
 ROUNDED_PLACES = 6
 MONEY_PLACES = 2
+PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+"""What `write` gives, and all that a trained decoder can spell."""
 
 
 def write(value: Fraction, money: bool = False, rounding: Rounding | None = None) -> str:

@@ -44,18 +44,19 @@ CONTAINED = "incl(udes|uding|usive|uded)?|inc|without"
 CORRECTING = "no|nope|not|actually|rather|sorry|oops|wait|mean|wrong|correction|change|make"
 POINTING = "instead|meant|first|second|original|earlier|initial|other"
 LANGUAGES = "python|java|javascript|js|rust|golang|php|ruby|bash|sql"
+OPEN_SCOPE = re.compile(r"\b(half|root|reciprocal|square|cube) of # (plus|minus|[-+]) #")
 NEAR_ENOUGH = 0.74
 
 
 def cues_in(lexemes: Iterable[Lexeme]) -> Iterator[str]:
     """Each word, and each word with its neighbour. A number is #."""
-    texts = [_cue(own) for own in lexemes if own.text not in (*CURRENCY_SIGNS, "\n")]
+    texts = [cue_of(own) for own in lexemes if own.text not in (*CURRENCY_SIGNS, "\n")]
     yield from (text for text in texts if text.isalpha() or text in "@&")
     yield from map("_".join, pairwise(texts))
     yield from map("_".join, zip(texts, texts[1:], texts[2:], strict=False))
 
 
-def _cue(lexeme: Lexeme) -> str:
+def cue_of(lexeme: Lexeme) -> str:
     if lexeme.lower in ("percent", "pct"):
         return "%"
     return "#" if lexeme.kind == "number" else lexeme.lower
@@ -114,6 +115,8 @@ def check_words(own: Alignment, start: int, stop: int, read: set[str], in_reply:
             is_forward = "-" in gap.symbols
             if "%" in own.between[index + 1] and not is_forward:
                 _forbid(CONTAINED, gap.lexemes[:2])
+    if not in_reply and (scope := OPEN_SCOPE.search(" ".join(cue_of(word) for word in words))):
+        raise Unexplained(f'"{scope[1]} of" may take the next number, or the whole sum')
     if "last" in read:
         _forbid(CORRECTING, own.lexemes[:2])
         _forbid(POINTING, own.lexemes)

@@ -19,6 +19,7 @@ from vsa_jax.recipes.ensemble import (
     Ensemble,
     Inputs,
     Lengths,
+    Samples,
     shares,
     training_rows,
     validation_windows,
@@ -74,8 +75,8 @@ def fit_reader(
         return tagging_loss(tags, labels)
 
     create = Member(len(codebook.rules), group, training=False).init
-    ensemble = Ensemble(training, training_rows(training, MAX_TURN_TOKENS), create, labels, loss)
-    statistics, members = ensemble.train(layer, progress)
+    rows, samples = training_rows(training, MAX_TURN_TOKENS), Samples.of_turns(training, layer)
+    statistics, members = Ensemble(training, rows, samples, create, labels, loss).train(progress)
     encoder = TurnEncoder(*statistics, {f"member_{n}": m for n, m in enumerate(members)})
     reader = TurnReader(codebook, encoder, layer, training.rules)
     return reader, _validate(training, reader, threshold)

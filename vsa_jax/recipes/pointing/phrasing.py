@@ -5,12 +5,13 @@ is spelt out. `{date}` is no operand. `{a|b}` is a choice, and `\\n` a line brea
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from importlib import import_module
+from importlib.resources import files
 from random import Random
 from typing import NamedTuple
 
+from vsa_jax.block.copying import Place, copied_from
 from vsa_jax.recipes.wording.sections import Sections, read_sections
 from vsa_jax.skills.skill import Copied
 from vsa_jax.text.templates import Fillers, expand
@@ -19,22 +20,13 @@ OPEN, NAMED, CLOSE = "\ue000\ue001\ue002"
 MARKED = re.compile(f"{OPEN}(\\w+){NAMED}(.*?){CLOSE}", re.DOTALL)
 
 
-class Place(NamedTuple):
-    operand: str
-    start: int
-    stop: int
-
-
 class Phrased(NamedTuple):
     text: str
     places: tuple[Place, ...] = ()
 
     @property
     def copied(self) -> Copied:
-        found = defaultdict(list)
-        for operand, start, stop in self.places:
-            found[operand].append(self.text[start:stop])
-        return dict(found)
+        return copied_from(self.text, self.places)
 
 
 class _Marking(dict[str, Callable[[], str]]):
@@ -63,8 +55,14 @@ def without_marks(text: str) -> Phrased:
     return Phrased(plain, tuple(places))
 
 
+def phrasing_files(family: str) -> list[str]:
+    folder = files("vsa_jax.recipes.wording") / "phrasings"
+    names = sorted(path.name.removesuffix(".txt") for path in folder.iterdir())
+    return [name for name in names if name.split("_")[:2] == ["skill", family]]
+
+
 def phrasings_of(family: str) -> Sections:
-    return read_sections(f"skill_{family}")
+    return read_sections(*phrasing_files(family))
 
 
 def fillers_of(family: str, rng: Random) -> Fillers:

@@ -152,7 +152,7 @@ def fit_reader(
     def window(index: int) -> Window:
         return cache.turn("train", layer, rows[index])
 
-    encoder = train_transcribers(training, layer, progress, labels, window, symbols, frames)
+    encoder = train_transcribers(training, progress, labels, window, symbols, frames)
     new = Codebook.create(data.trained_rules, seed=training.seed)
     # A start's decoders write in its symbols.
     bases = new.bases | (training.start.reader.codebook.bases if training.start else {})
@@ -163,7 +163,6 @@ def fit_reader(
 
 def train_transcribers(
     training: Training,
-    layer: int,
     progress: Path,
     labels: Sequence[Labels],
     window: Callable[[int], Window],
@@ -194,9 +193,9 @@ def train_transcribers(
     warm = partial(carried_over, training.start, symbols=symbols) if training.start else None
     samples = Samples(window, lengths)
     ensemble = Ensemble(
-        training, np.flatnonzero(fits), create, batch, loss, TOKEN_MULTIPLE, samples, warm
+        training, np.flatnonzero(fits), samples, create, batch, loss, TOKEN_MULTIPLE, warm
     )
-    statistics, members = ensemble.train(layer, progress, statistics)
+    statistics, members = ensemble.train(progress, statistics)
     code = SequenceCode.create(POSITIONS, 1 + len(symbols), training.seed)
     stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *members)
     return ExpressionEncoder(statistics, stacked, frames, echoes, POSITIONS, np.asarray(code.turns))

@@ -102,7 +102,6 @@ def fit_watcher(
     members = min(training.members, source.encoder.size, MOST_MEMBERS)
     encoder = train_transcribers(
         replace(training, epochs=1, members=members, start=replace(start, reader=source)),
-        reader.layer,
         progress,
         [_labels(replies, crop) for crop in crops],
         lambda index: replies.window(crops[index]),

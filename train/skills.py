@@ -1,0 +1,137 @@
+"""`python -m train.skills`: train a `reason` block's pointing reader, or add a user's skills."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from train.lesson_states import LessonStates
+from vsa_jax.block.skill_reader import SkillReader
+from vsa_jax.cli import export
+from vsa_jax.cli.command import run_command
+from vsa_jax.errors import UserError, require_positive, require_seed
+from vsa_jax.hosts.options import ModelOptions
+from vsa_jax.hosts.table import open_for_replies, reopen_files
+from vsa_jax.opening import load_skill_reader, runs_in_numpy
+from vsa_jax.recipes.ensemble import Budget
+from vsa_jax.recipes.pointing.course import built_in_course, own_course
+from vsa_jax.recipes.pointing.fit import Passage, Vocabulary, fit_pointer, validate
+from vsa_jax.recipes.pointing.lessons import Lesson
+from vsa_jax.recipes.pointing.lexicon import learn_lexicon
+from vsa_jax.recipes.pointing.own_topic import own_topic
+from vsa_jax.runtime.console import log, track
+from vsa_jax.runtime.jax_setup import start_jax
+from vsa_jax.skills import built_in_skills
+from vsa_jax.skills.own import OwnSkill, load_skills
+from vsa_jax.storage.checkpoint import write_export
+from vsa_jax.storage.consent import trust
+from vsa_jax.storage.files import changed_settings, read_record, staged
+from vsa_jax.storage.hub import open_run
+from vsa_jax.storage.run import BUILT_IN, OWN, PRETRAINED, RECORD, SKILLS_FILE, Run, content_digest
+
+
+@dataclass(frozen=True)
+class Options(ModelOptions):
+    """Train the reader of the built-in skills for a `reason` block, or add skills of your own."""
+
+    run: str = PRETRAINED
+    """The block: a run folder, an export, a packaged block or a Hub id."""
+    out: Path | None = None
+    """Export the block to this folder, and train there. Default: in the run folder itself."""
+    skills: Path | None = None
+    """A Python file of functions marked with @vsa_jax.skill."""
+    rounds: int = 5
+    """How often each built-in phrasing is drawn. Your own skills take one round."""
+    epochs: int = 7
+    members: int = 2
+    seed: int = 0
+    overwrite: bool = False
+    """Replace a reader that was trained with other settings."""
+
+
+def train(options: Options) -> None:
+    require_positive(rounds=options.rounds, epochs=options.epochs, members=options.members)
+    require_seed(options.seed)
+    if options.distributed:
+        raise UserError("The skills train in one process. Leave out --distributed.")
+    code = options.skills.read_bytes() if options.skills else None
+    own = load_skills(code, options.skills) if options.skills and code is not None else {}
+    run = _target(source := open_run(options.run), options)
+    settings = {name: getattr(options, name) for name in ("epochs", "members", "seed")}
+    settings |= {"source": content_digest(code)} if code else {"rounds": options.rounds}
+    folder = run.pointers / (OWN if own else BUILT_IN)
+    with run.lock():
+        if folder.exists() and not options.overwrite:
+            if changed := changed_settings(read_record(folder / RECORD)["settings"], settings):
+                raise UserError(f"{folder} has another {', '.join(changed)}. Pass --overwrite.")
+            log(f"{run.name} already holds this reader.")
+            return
+        reader, figures = _fit(source, run, own, options, settings)
+        log("On validation: " + ", ".join(f"{role} {n:.1f}%" for role, n in figures.items()))
+        arrays, record = reader.pointer.stored()
+        record |= {"model": run.settings.model.fingerprints, "layer": run.read_layer}
+        record |= {"settings": settings, "figures": figures, "lexicon": reader.lexicon}
+        with staged(folder) as unfinished:
+            write_export(unfinished, arrays, record)
+            if code:
+                (unfinished / SKILLS_FILE).write_bytes(code)
+        if code:
+            trust(folder / SKILLS_FILE, code)
+        run.finish("skills")
+    log(f"Next: python -m vsa_jax ask --run {shlex.quote(run.name)}")
+
+
+def _target(source: Run, options: Options) -> Run:
+    if not runs_in_numpy(source):
+        raise UserError(f"Skills need a `reason` block, and {source.name} is not one.")
+    if options.skills and not (source.pointers / BUILT_IN).exists():
+        raise UserError(f"{source.name} has no skills to add to. Train it without --skills first.")
+    if options.out is None:
+        if source.results_folder != source.folder:
+            raise UserError(f"{source.name} is read-only. Give --out a folder for the new block.")
+        return source
+    if not (target := Run(options.out)).manifest.exists():
+        export.export(export.Options(options.out, options.run))
+    elif target.encoder_checksum != source.encoder_checksum:
+        raise UserError(f"{options.out} holds another block. Choose a new --out.")
+    return target
+
+
+def _fit(
+    source: Run,
+    run: Run,
+    own: Mapping[str, OwnSkill],
+    options: Options,
+    settings: Mapping[str, object],
+) -> tuple[SkillReader, dict[str, float]]:
+    start_jax(options.device)
+    files = reopen_files(run, options)
+    host = open_for_replies(source, files, options)
+    cache = run.unfinished("skills", [host.dtype, run.settings.model.fingerprints])
+    states = LessonStates(host, files.prompter, run.read_layer, cache)
+    vocabulary = Vocabulary.of(own or built_in_skills())
+
+    def passages(course: list[list[Lesson]]) -> list[Passage]:
+        running = track(filter(None, course), "Running the lessons", len(course))
+        return [passage for shard in running for passage in vocabulary.passages(states.of(shard))]
+
+    if own:
+        draw = partial(own_course, own_topic(own.values()), options.seed)
+        start = (built_in := load_skill_reader(run, BUILT_IN)) and built_in.pointer
+    else:
+        draw, start = partial(built_in_course, options.rounds, options.seed), None
+    course = [*draw("train")]
+    budget = Budget(options.epochs, options.seed, options.members)
+    progress = run.unfinished("skills", settings)
+    pointer = fit_pointer(passages(course), vocabulary, budget, progress, start)
+    lexicon = learn_lexicon(lesson for shard in course for lesson in shard)
+    return SkillReader(pointer, {}, lexicon), validate(pointer, passages([*draw("validation")]))
+
+
+def main() -> None:
+    run_command(train, Options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""A whole turn, read twice: as an expression by the transcriber, and as a skill by the pointer.
+
+The pointer also judges whether the transcriber should answer at all, and reads the system prompt.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from vsa_jax.block.expression_reader import ExpressionReader
+from vsa_jax.block.instructions import Instructions, read_instructions, standing_order
+from vsa_jax.block.operand_audit import Around
+from vsa_jax.block.pointer import Pointing
+from vsa_jax.block.skill_reader import SkillReader
+from vsa_jax.block.states import View
+from vsa_jax.block.trace import Trace
+from vsa_jax.skills.classes import EXPRESSION, PLACES, SUMS
+from vsa_jax.symbolic.rules import BUILT_IN_RULES
+
+MOST_TOKENS = 8192
+# These were chosen on development questions. Where the pointer is sure that a message is an
+# expression, the transcriber needs only this share of the threshold.
+SURE, SHARE_WHEN_SURE = 0.9, 0.6
+VETO_BELOW = 0.3
+CONTRADICTS_ABOVE = 0.5
+# Where both readers find the same value, these may write it with its unit.
+WITH_UNITS = ("add", "subtract", "multiply", "divide", "total", "mean")
+
+
+@dataclass(frozen=True)
+class BothReaders:
+    expressions: ExpressionReader
+    built_in: SkillReader
+    own: SkillReader | None = None
+    """A user's skills have a pointer of their own, so the built-in ones stay as they were."""
+
+    def read(
+        self, views: Sequence[View], threshold: float, audit: bool = True, places: int | None = None
+    ) -> list[Trace]:
+        told = Instructions({} if places is None else {PLACES: [str(places)]})
+        return [self._read(view, told, threshold, audit) for view in views]
+
+    def _read(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
+        if view.turns[-1].stop - view.turns[-1].start > MOST_TOKENS:
+            return Trace(False, f"the turn is longer than {MOST_TOKENS} tokens")
+        systems = [turn for turn in view.turns if turn.role == "system"]
+        earlier = [turn for turn in view.turns[:-1] if turn.role == "user"]
+        view = view._replace(turns=tuple(turn for turn in view.turns if turn.role != "system"))
+        trace = self._answer(view, told, threshold, audit)
+        # Reading a long system prompt takes time, and most messages have no use for it.
+        if not (trace.fired or trace.skill):
+            return trace
+        if objection := standing_order(self.built_in.pointer, view, earlier):
+            return _shut(trace, f"an earlier message may want more: {objection[:80]!r}")
+        told = read_instructions(self.built_in.pointer, view, systems)
+        if told.objection:
+            return _shut(trace, f"the system prompt may want more: {told.objection[:80]!r}")
+        return self._answer(view, told, threshold, audit) if told.given else trace
+
+    def _answer(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
+        turn = slice(*view.turns[-1][1:])
+        for reader in filter(None, (self.own, self.built_in)):
+            (pointing,) = reader.pointer.point([view.states[turn]], "question")
+            skill = reader.solve(pointing, view.pieces[turn], told.given, threshold, audit)
+            if skill.skill and reader is self.own:
+                return skill
+        if skill.skill and skill.skill not in SUMS:
+            return skill
+        expression = self._expression(view, pointing, told, threshold, audit)
+        if not expression.fired:
+            return skill if skill.skill else expression
+        if skill.skill and not skill.fired:  # too unsure to answer, it may still contradict
+            unsure = reader.solve(pointing, view.pieces[turn], told.given, CONTRADICTS_ABOVE, audit)
+            skill = unsure if unsure.solution != expression.solution else skill
+        if not skill.fired or skill.answer == expression.answer:
+            return expression
+        if skill.solution == expression.solution:
+            return skill if skill.skill in WITH_UNITS else expression
+        return _shut(expression, f"it may mean {expression.expression} or {skill.expression}")
+
+    def _expression(
+        self, view: View, pointing: Pointing, told: Instructions, threshold: float, audit: bool
+    ) -> Trace:
+        chance = sum(pointing.chances.get(name, 0) for name in (EXPRESSION, *SUMS))
+        needed = threshold * (SHARE_WHEN_SURE if chance > SURE else 1)
+        (trace,) = self.expressions.read([view], needed, audit, told.places)
+        # The pointer has never seen a rule of the user's own.
+        if not trace.fired or trace.rule not in (*BUILT_IN_RULES, EXPRESSION):
+            return trace
+        if chance < VETO_BELOW:
+            return _shut(trace, "the message may ask for more than the calculation in it")
+        around = Around.of_numbers("".join(view.pieces[slice(*view.turns[-1][1:])]))
+        unread = audit and self.built_in.lexicon.unread(around, EXPRESSION)
+        return _shut(trace, unread) if unread else trace
+
+
+def _shut(trace: Trace, reason: str) -> Trace:
+    return replace(trace, fired=False, reason=reason, solution=None, written=None, rounded=False)

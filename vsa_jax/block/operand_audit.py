@@ -1,0 +1,78 @@
+"""The audit of a skill's reading: what the text holds beside its operands. It can only veto."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from vsa_jax.block.copying import Place
+from vsa_jax.skills.skill import Skill
+
+OPERAND = "\N{OBJECT REPLACEMENT CHARACTER}"
+MARK = rf"[^\w\s{OPERAND}.,;:?!'\"“”‘’()]"  # noqa: RUF001
+# A word, or marks beside an operand.
+WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|{MARK}+(?= ?{OPERAND})")
+NUMBER = re.compile(r"\d+(?:,\d{3})*")
+SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
+
+
+class Around(NamedTuple):
+    """A message with its operands blanked out."""
+
+    near: str
+    """The sentences that hold an operand, or that ask."""
+    whole: str
+
+    @classmethod
+    def of(cls, text: str, places: Sequence[Place]) -> "Around":
+        # A row that was left out of a pasted block would stand in a sentence of its own.
+        is_pasted = any("\n" in text[start:stop] for _, start, stop in places)
+        for _, start, stop in sorted(places, key=lambda place: -place.start):
+            text = text[:start] + OPERAND + text[stop:]
+        near = (own for own in SENTENCE_END.split(text) if OPERAND in own or own.endswith("?"))
+        return cls(text if is_pasted else " ".join(near), text)
+
+    @classmethod
+    def of_numbers(cls, text: str) -> "Around":
+        """For an expression, whose marks its own audit has checked."""
+        numbers = [Place("", *found.span()) for found in NUMBER.finditer(text)]
+        return cls(*(part.replace(OPERAND, " ") for part in cls.of(text, numbers)))
+
+
+def words_of(text: str) -> set[str]:
+    return {word.strip() for word in WORD.findall(text.lower())}
+
+
+class Lexicon(NamedTuple):
+    """Words that bear on an answer, each with the classes that training showed it with."""
+
+    near: Mapping[str, Collection[str]]
+    anywhere: Mapping[str, Collection[str]]
+
+    def unread(self, around: Around, name: str) -> str | None:
+        for known, text in zip(self, around, strict=True):
+            for word in sorted(words_of(text)):
+                is_new_mark = known is self.near and not word.isalpha()
+                if name not in known.get(word, () if is_new_mark else (name,)):
+                    return f'"{word}" may bear on the answer, and was not read'
+        return None
+
+
+def unexplained(text: str, places: Sequence[Place], skill: Skill, lexicon: Lexicon) -> str | None:
+    """Why the reading does not account for the text, if it does not."""
+    for _, start, stop in places:
+        for edge in (start, stop):
+            pair = text[max(0, edge - 1) : edge + 1]
+            if len(pair) == 2 and (pair.isdecimal() or pair.isalpha()):
+                return f'"{text[start:stop]}" is only part of a word or a number'
+        if re.match(r"\d(!\s*[-+*/×÷=?]|[.,:]\d)", text[stop - 1 :]):
+            return f'what follows "{text[start:stop]}" was not read'
+    for first, second in pairwise(places):
+        if first.stop == second.start:
+            return f'nothing joins the parts of "{text[first.start : second.stop]}"'
+    around = Around.of(text, places)
+    constants = NUMBER.findall(skill.shown) if isinstance(skill.shown, str) else []
+    for number in NUMBER.findall(around.near):
+        if number.replace(",", "") not in constants:
+            return f"the number {number} was not read"
+    return lexicon.unread(around, skill.name)

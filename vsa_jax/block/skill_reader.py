@@ -1,0 +1,68 @@
+"""A pointing reader with its skills: from a passage to a solved skill, or to why there is none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from vsa_jax.block.copying import copied_from, places_of
+from vsa_jax.block.operand_audit import Lexicon, unexplained
+from vsa_jax.block.pointer import Pointer, Pointing
+from vsa_jax.block.trace import Trace, explain_decline
+from vsa_jax.skills.classes import ALIKE
+from vsa_jax.skills.skill import Copied, Skill
+from vsa_jax.symbolic.rules import Declined
+
+
+def chance_of_its_class(pointing: Pointing) -> float:
+    alike = next((group for group in ALIKE if pointing.name in group), [pointing.name])
+    return min(1.0, sum(pointing.chances.get(name, 0) for name in alike))
+
+
+def confidence_of(pointing: Pointing, pieces: Sequence[str]) -> float:
+    """Of its class, and of its tags. A space or a mark at an operand's edge may go either way."""
+    pairs = zip(pointing.certainty.tolist(), pieces, strict=True)
+    tags = (certainty for certainty, piece in pairs if any(map(str.isalnum, piece)))
+    return min([chance_of_its_class(pointing), *tags])
+
+
+@dataclass(frozen=True)
+class SkillReader:
+    pointer: Pointer
+    skills: Mapping[str, Skill]
+    lexicon: Lexicon
+
+    def solve(
+        self,
+        pointing: Pointing,
+        pieces: Sequence[str],
+        given: Copied,
+        threshold: float,
+        audit: bool,
+    ) -> Trace:
+        """`given` has the operands that the system prompt gives."""
+        if (skill := self.skills.get(pointing.name)) is None:
+            return Trace(False, "no calculation was read", confidence=0.0)
+        text, places = "".join(pieces), places_of(pieces, pointing.tags)
+        copied = {name: given[name] for name in given if name in skill.operands}
+        copied |= copied_from(text, places)
+        confidence = confidence_of(pointing, pieces)
+        read = {"rule": skill.name, "skill": skill.name}
+        sure = {"similarity": chance_of_its_class(pointing), "confidence": confidence}
+        try:
+            if not confidence > threshold:
+                raise Declined(f"no calculation is clear ({confidence:.2f}, needs {threshold:g})")
+            if audit and (left := unexplained(text, places, skill, self.lexicon)):
+                raise Declined(left)
+            result = skill.solve(copied)
+        except Declined as declined:
+            return Trace(False, explain_decline(str(declined), declined), **read, **sure)
+        return Trace(
+            True,
+            f"similarity {confidence:.2f} is above {threshold:g}",
+            operands=result.operands,
+            solution=result.value,
+            expression=skill.expression(copied),
+            rounded=result.rounded,
+            written=result.text,
+            **read,
+            **sure,
+        )

@@ -1,0 +1,73 @@
+"""Skills inside a reply: dates, times and conversions, beside the watcher's sums."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from vsa_jax.block.instructions import Instructions, read_instructions
+from vsa_jax.block.reader import Cue, QuestionReader
+from vsa_jax.block.skill_reader import SkillReader
+from vsa_jax.block.states import View, Window
+from vsa_jax.block.trace import Trace
+from vsa_jax.block.watcher import ExpressionReplyReader, ExpressionWatcher
+from vsa_jax.runtime.arrays import Tree
+
+WINDOW = 48
+# The cue only saves work, so it opens at a probability of 5%.
+CUE_LOGIT = -3.0
+# Every "is" of a long reply is a chance to be wrong.
+LEAST_CONFIDENCE = 0.9
+
+
+@dataclass(frozen=True)
+class SkillWatcher:
+    sums: ExpressionWatcher
+    skills: SkillReader
+
+    def cues(self, states: Window) -> list[Cue]:
+        pairs = zip(self.sums.cues(states), self.skills.pointer.cues(states), strict=True)
+        return [cue._replace(number=True) if logit > CUE_LOGIT else cue for cue, logit in pairs]
+
+    def start(
+        self, view: View, reader: QuestionReader, threshold: float, audit: bool
+    ) -> "SkillsInReply":
+        return SkillsInReply(self, view, reader, threshold, audit)
+
+    def stored(self) -> tuple[Tree, dict[str, Any]]:
+        return self.sums.stored()
+
+
+@dataclass(frozen=True)
+class SkillsInReply:
+    watcher: SkillWatcher
+    view: View
+    question_reader: QuestionReader
+    threshold: float
+    audit: bool
+
+    def read(
+        self, states: Sequence[Float[np.ndarray, " width"]], cue: Cue, pieces: Sequence[str]
+    ) -> Trace:
+        skills, window = self.watcher.skills, np.stack(states[1:][-WINDOW:] or states)
+        if self.watcher.sums.cues(window[-1:])[0].number:
+            trace = self._sums.read(states, cue, pieces)
+            if trace.fired:
+                return trace
+        if skills.pointer.cues(window[-1:])[0] <= CUE_LOGIT or self._sums.is_left_alone:
+            return Trace(False, "no result is due")
+        (pointing,) = skills.pointer.point([window], "reply")
+        needed = max(self.threshold, LEAST_CONFIDENCE)
+        return skills.solve(pointing, pieces[-len(window) :], self._told.given, needed, self.audit)
+
+    @cached_property
+    def _told(self) -> Instructions:
+        return read_instructions(self.watcher.skills.pointer, self.view, self.view.asking_turns)
+
+    @cached_property
+    def _sums(self) -> ExpressionReplyReader:
+        asked = self.view, self.question_reader, self.threshold, self.audit
+        return self.watcher.sums.start(*asked, self._told.places)

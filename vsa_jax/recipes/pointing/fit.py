@@ -1,0 +1,167 @@
+"""Fits a pointing reader to lessons that the model has seen."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
+
+from vsa_jax.block import pointer as network
+from vsa_jax.block.pointer import LAYERS, ROLES, UNTAGGED, Pointer, edges
+from vsa_jax.block.skill_watcher import WINDOW
+from vsa_jax.block.states import Statistics, Window
+from vsa_jax.recipes.ensemble import Budget, Ensemble, Inputs, Lengths, Samples, shares
+from vsa_jax.recipes.new_weights import dropping, new_dense, new_layer_norm, new_two_way_gru
+from vsa_jax.recipes.pointing.lessons import ANY_SKILL, ANY_SUM, Part, Seen
+from vsa_jax.skills.classes import EXPRESSION, GIVEN, NOTHING, SUMS, WANTS_MORE
+from vsa_jax.skills.skill import Skill
+
+TOKEN_WIDTH = 128
+RECURRENT_WIDTH = 72
+HIDDEN_WIDTH = 192
+TAGGING_WIDTH = 96
+DROPOUT = 0.1
+TOKEN_MULTIPLE = 8
+SHARED_LAYERS = ("tokens", "norm", "roles", "hidden", *(f"context_{n}" for n in range(LAYERS)))
+
+
+class Labels(NamedTuple):
+    roles: Int[Array | np.ndarray, "*row"]
+    allowed: Bool[Array | np.ndarray, "*row classes"]
+    tags: Int[Array | np.ndarray, "*row token"]
+
+
+class Passage(NamedTuple):
+    states: Window
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a pointer can say."""
+
+    classes: Mapping[str, Collection[str]]
+    tags: Sequence[str]
+
+    @classmethod
+    def of(cls, skills: Mapping[str, Skill]) -> "Vocabulary":
+        classes: dict[str, Collection[str]] = dict.fromkeys((NOTHING, EXPRESSION, WANTS_MORE), ())
+        classes |= {name: (name,) for name in GIVEN}
+        classes |= {name: tuple(skill.operands) for name, skill in skills.items()}
+        return cls(classes, sorted({tag for tags in classes.values() for tag in tags}))
+
+    def passages(self, seen: Iterable[Seen]) -> Iterator[Passage]:
+        for lesson, states, offsets in seen:
+            for part in lesson.parts:
+                inside = np.flatnonzero((offsets[:, 1] > part.start) & (offsets[:, 0] < part.stop))
+                read = inside[-WINDOW:] if part.role == "reply" else inside[edges(len(inside))]
+                if len(read):
+                    is_whole = len(read) == read[-1] + 1 - read[0]
+                    window = states[read[0] : read[-1] + 1] if is_whole else states[read]
+                    yield Passage(window, self._labels(part, offsets[read]))
+
+    def _labels(self, part: Part, offsets: Int[np.ndarray, "token 2"]) -> Labels:
+        names = set(part.classes) | (set(SUMS) if ANY_SUM in part.classes else set())
+        if ANY_SKILL in names:
+            names |= set(self.classes) - {EXPRESSION, WANTS_MORE, *GIVEN}
+        tags = np.full(len(offsets), UNTAGGED, np.int32)
+        for operand, start, stop in part.places:
+            tags[(offsets[:, 1] > start) & (offsets[:, 0] < stop)] = 1 + self.tags.index(operand)
+        allowed = np.array([name in names for name in self.classes])
+        return Labels(np.array(ROLES.index(part.role), np.int32), allowed, tags)
+
+
+def new_member(key: PRNGKeyArray, width: int, vocabulary: Vocabulary) -> PyTree:
+    keys, context = iter(jax.random.split(key, 8 + LAYERS)), 2 * RECURRENT_WIDTH
+    classes = len(vocabulary.classes)
+    weights = {
+        "tokens": new_dense(next(keys), width, TOKEN_WIDTH),
+        "norm": new_layer_norm(TOKEN_WIDTH),
+        "roles": 0.3 * jax.random.normal(next(keys), (len(ROLES), TOKEN_WIDTH)),
+        "hidden": new_dense(next(keys), TOKEN_WIDTH + context, HIDDEN_WIDTH),
+        "classes": new_dense(next(keys), HIDDEN_WIDTH, classes),
+        "given": 0.3 * jax.random.normal(next(keys), (classes, TAGGING_WIDTH)),
+        "tagging": new_dense(next(keys), HIDDEN_WIDTH, TAGGING_WIDTH),
+        "tags": new_dense(next(keys), TAGGING_WIDTH, 1 + len(vocabulary.tags)),
+        "cue": new_dense(next(keys), TOKEN_WIDTH, 1),
+    }
+    for layer in range(LAYERS):
+        inputs = context if layer else TOKEN_WIDTH
+        weights[f"context_{layer}"] = new_two_way_gru(next(keys), inputs, RECURRENT_WIDTH)
+    return weights
+
+
+def loss(
+    member: PyTree, states: Inputs, lengths: Lengths, labels: Labels, key: PRNGKeyArray
+) -> Float[Array, ""]:
+    """Tags are learnt where the class is known, and has operands."""
+    dropout, places = dropping(key, DROPOUT), jnp.arange(states.shape[1])
+    real, classes = places < lengths[:, None], labels.allowed.argmax(-1)
+    tokens = network.embed(member, dropout(states), labels.roles)
+    hidden = network.contextualise(member, tokens, real, dropout)
+    chances = jax.nn.log_softmax(network.class_logits(member, hidden, real))
+    naming = -jax.nn.logsumexp(chances, -1, where=labels.allowed)
+
+    logits = network.tag_logits(member, hidden, classes)
+    tagging = optax.softmax_cross_entropy(logits, jax.nn.one_hot(labels.tags, logits.shape[-1]))
+    has_operands = (labels.tags != UNTAGGED).any(-1, keepdims=True)
+    is_due = has_operands & (places == lengths[:, None] - 1)
+    cueing = optax.sigmoid_binary_cross_entropy(network.cue_logits(member, tokens), is_due)
+    in_reply = (labels.roles == ROLES.index("reply"))[:, None]
+    by_token = 0.5 * tagging * has_operands + cueing * in_reply
+    return jnp.mean(naming + jnp.sum(by_token, -1, where=real))
+
+
+def fit_pointer(
+    passages: Sequence[Passage],
+    vocabulary: Vocabulary,
+    budget: Budget,
+    progress: Path,
+    start: Pointer | None = None,
+) -> Pointer:
+    """With a `start`, all but the outputs begin as its members' do."""
+
+    def create(key: PRNGKeyArray, states: Inputs, lengths: Lengths) -> PyTree:
+        return new_member(key, states.shape[-1], vocabulary)
+
+    def labels(rows: list[int], tokens: int) -> Labels:
+        roles, allowed, tags = zip(*(passages[row].labels for row in rows), strict=True)
+        padded = np.full((len(rows), tokens), UNTAGGED, np.int32)
+        for place, own in zip(padded, tags, strict=True):
+            place[: len(own)] = own
+        return Labels(np.stack(roles), np.stack(allowed), padded)
+
+    def warm(index: int, fresh: PyTree, statistics: Statistics) -> PyTree:
+        assert start
+        shared = {name: start.members[name] for name in SHARED_LAYERS}
+        return fresh | jax.tree.map(lambda stack: stack[index % len(stack)], shared)
+
+    samples = Samples(
+        lambda row: passages[row].states, [len(passage.states) for passage in passages]
+    )
+    rows = np.random.default_rng(0).permutation(len(passages))
+    ensemble = Ensemble(
+        budget, rows, samples, create, labels, loss, TOKEN_MULTIPLE, warm if start else None
+    )
+    statistics, members = ensemble.train(progress, start and start.statistics)
+    stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *members)
+    return Pointer(statistics, stacked, vocabulary.classes, vocabulary.tags)
+
+
+def validate(pointer: Pointer, passages: Sequence[Passage]) -> dict[str, float]:
+    """By role, the percentage whose class and tags are all right, with no threshold or audit."""
+    outcomes: dict[str, list[bool]] = {}
+    for index, role in enumerate(ROLES):
+        own = [passage for passage in passages if passage.labels.roles == index]
+        pointings = pointer.point([passage.states for passage in own], role)
+        for (_, (_, allowed, tags)), pointing in zip(own, pointings, strict=True):
+            wanted = [pointer.tags[tag - 1] if tag else None for tag in tags.tolist()]
+            is_named = allowed[list(pointer.classes).index(pointing.name)]
+            is_right = is_named and (not any(wanted) or pointing.tags == wanted)
+            outcomes.setdefault(role, []).append(bool(is_right))
+    return shares(outcomes)

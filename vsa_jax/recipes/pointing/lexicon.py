@@ -1,0 +1,38 @@
+"""Learns which words bear on an answer, and with which skills each was seen, for the audit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from vsa_jax.block.operand_audit import Around, Lexicon, words_of
+from vsa_jax.recipes.pointing.lessons import Lesson
+from vsa_jax.recipes.wording.sections import read_sections
+from vsa_jax.skills.classes import EXPRESSION, NOTHING
+
+# A word bears on an answer from anywhere if nearly all of its many questions are to be left alone.
+FEWEST_USES = 20
+LEAST_SHARE_DECLINED = 0.85
+
+
+def learn_lexicon(lessons: Iterable[Lesson]) -> Lexicon:
+    uses, declined = Counter[str](), Counter[str]()
+    near: dict[str, set[str]] = defaultdict(set)
+    anywhere: dict[str, set[str]] = defaultdict(set)
+    for messages, parts in lessons:
+        for part in (part for part in parts if part.role == "question"):
+            text, is_answered = messages[-1].content, NOTHING not in part.classes
+            around = Around.of(text, part.places) if part.places else Around.of_numbers(text)
+            uses.update(words := words_of(text))
+            declined.update(words if part.classes == {NOTHING} else ())
+            for seen, own in zip((near, anywhere), around, strict=True):
+                for word in words_of(own) if is_answered else ():
+                    seen[word] |= part.classes if part.places else {EXPRESSION}
+    lines = (line for section in read_sections("bearing_words").values() for line in section)
+    listed = {word for line in lines for word in line.split()}
+    marks = {word for word in near if not word.isalpha()}
+    warning = (
+        w for w, n in uses.items() if declined[w] >= max(FEWEST_USES, LEAST_SHARE_DECLINED * n)
+    )
+    return Lexicon(
+        {word: sorted(near[word]) for word in sorted(listed | marks)},
+        {word: sorted(anywhere[word]) for word in sorted(warning)},
+    )
