@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPResponse
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ def posted(port: int, content: str) -> Iterator[HTTPResponse]:
             yield response
 
 
-def chunks(port: int, messages: list[Json], **fields: Any) -> Iterator[Json]:
+def chunks(port: int, messages: list[Json], **fields: Any) -> Generator[Json, None, None]:
     """Closing it hangs up."""
     body = {"messages": messages, "stream": True, "stream_options": {"include_usage": True}}
     with posted(port, json.dumps(body | fields)) as response:

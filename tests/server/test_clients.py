@@ -15,7 +15,7 @@ from tests.server.conftest import KEY
 BASE = {"intervene": False}
 
 
-class Size(BaseModel):
+class Size(BaseModel, extra="forbid"):
     count: int = Field(ge=0, le=99)
 
 
@@ -28,7 +28,8 @@ class Order(BaseModel):
 
 @pytest.fixture(scope="module")
 def langchain(server):
-    return ChatOpenAI(base_url=f"{server.url}/v1", api_key=KEY, max_tokens=400, max_retries=0)
+    url = f"{server.url}/v1"
+    return ChatOpenAI(model="tiny", base_url=url, api_key=KEY, max_tokens=200, max_retries=0)
 
 
 def chat(client, messages=CHAT, **fields):
@@ -45,6 +46,7 @@ def test_langchain_gets_structured_output(langchain, method):
 def test_langchain_calls_a_tool_and_goes_on(langchain):
     asked = HumanMessage(QUESTION)
     called = langchain.bind_tools([Order], tool_choice="any").invoke([asked])
+    assert called.tool_calls, called
     (call,) = called.tool_calls
     assert (call["name"], called.response_metadata["finish_reason"]) == ("Order", "tool_calls")
     assert Order(**call["args"])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Schema = Mapping[str, Any]
 # A model writes better in its own layout, but given endless white space it may write nothing else.
-LAYOUT = {"whitespace_pattern": r"[\x20\x0A]{1,20}", "coerce_one_of": True}
+LAYOUT = {"whitespace_pattern": r"\x20|\x0A\x20{0,24}", "coerce_one_of": True}
 
 
 class Grammar:
@@ -63,7 +63,9 @@ class Grammars:
         for index, (name, parameters) in enumerate(tools.items()):
             head = json.dumps(f'{{"name": {json.dumps(name)}, "arguments": ')
             starts.append(f'{opening} {head} tool{index} "}}" {closing}')
-            rules[f"tool{index}"] = _rule({"type": "object", **parameters})
+            # A function takes no argument that it has not named, unless its schema says so.
+            closed = {"additionalProperties": False} if "properties" in parameters else {}
+            rules[f"tool{index}"] = _rule({"type": "object", **closed, **parameters})
         lark = "\n".join(f"{k}: {v}" for k, v in {"start": " | ".join(starts), **rules}.items())
         matcher = LLMatcher(self.tokens, LLMatcher.grammar_from_lark(lark), log_level=0)
         matcher.compute_bitmask()

@@ -14,6 +14,7 @@ BETWEEN_CALLS = re.compile(rf"(?:\s|[\[\],;]|{CALL}|{END_OF_CALL})*")
 BARE_CALL = re.compile(r'\[?\s*(\{\s*(".*)?)?', re.DOTALL)
 BEFORE_VALUE = re.compile(r'\s*[{,]\s*"(\w+)"\s*:\s*')
 AFTER_VALUES = re.compile(r"\s*\}")
+MISSING = None, 0, 0
 
 
 class Part(NamedTuple):
@@ -60,19 +61,19 @@ class Divider:
         """None at all, unless the rest of the text is calls and nothing else."""
         calls = []
         while (place := _end(BETWEEN_CALLS, text, place)) < len(text):
-            values = {}
+            values: dict[str, tuple[object, int, int]] = {}
             while key := BEFORE_VALUE.match(text, place):
                 try:
                     value, place = json.JSONDecoder().raw_decode(text, key.end())
                 except (ValueError, RecursionError):
                     return []
                 values[key[1]] = value, key.end(), place
-            name, *_ = values.get("name", [None])
-            arguments, *span = values.get("arguments") or values.get("parameters") or [None]
+            name, *_ = values.get("name", MISSING)
+            arguments, start, stop = values.get("arguments") or values.get("parameters", MISSING)
             end = AFTER_VALUES.match(text, place)
             if not (end and isinstance(arguments, dict) and str(name) in self.tools):
                 return []
-            calls.append(Part("tool_calls", span[0], span[1], str(name)))
+            calls.append(Part("tool_calls", start, stop, str(name)))
             place = end.end()
         return calls
 

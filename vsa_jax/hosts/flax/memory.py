@@ -119,7 +119,7 @@ class FlaxMemory:
                     own.is_edited |= edited is not states
             return edited
 
-        logits = {}
+        logits: dict[int, Float[np.ndarray, "_ vocabulary"]] = {}
         for shelf in self.shelves.values():
             fed = {row: feeds[row] for row in shelf.places}
             logits |= shelf.step(fed, {**edit, self.layer: record})
