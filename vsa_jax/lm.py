@@ -14,7 +14,7 @@ from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.generation.reply import Reply
 from vsa_jax.generation.sampler import Sampler
-from vsa_jax.hosts.choice import choose_run
+from vsa_jax.hosts.choice import UNNAMED, choose_run
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.opening import open_trained
 from vsa_jax.research import HiddenStates, Value, encoding, hidden_states, log_likelihood, patch
@@ -50,7 +50,7 @@ class NeurosymbolicLM:
     @classmethod
     def load(
         cls,
-        run: str | Path | None = None,
+        run: str | Path = UNNAMED,
         *,
         variant: str = DEFAULT_VARIANT,
         threshold: float | None = None,

@@ -9,10 +9,19 @@ from vsa_jax.hosts.llamacpp.names import names_gguf
 from vsa_jax.storage.run import PACKAGED, PRETRAINED, Run
 
 
+class _Unnamed(str):
+    """Equal to the default that was released, and yet told apart from a name that was given."""
+
+
+UNNAMED = _Unnamed(PRETRAINED)
+
+
 def choose_run(run: str | Path | None, model: str | None) -> str | Path:
     """The run that the user named, if they did."""
-    if run is not None or model is None:
-        return PRETRAINED if run is None else run
+    if run is not None and run is not UNNAMED:
+        return run
+    if model is None:
+        return PRETRAINED
     blocks = [Run(name) for name in sorted(PACKAGED)]
     if names_gguf(model):
         from vsa_jax.hosts.llamacpp.file import GgufFile
