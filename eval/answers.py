@@ -82,7 +82,7 @@ def _in_apps(questions: Sequence[Question]) -> Iterator[Question]:
 def _read(pipeline: Pipeline, name: str, questions: Sequence[Question]) -> list[Record]:
     prompts = [pipeline.prompter.prompt(conversation(own.messages)) for own in questions]
     blocks = {"audited": pipeline.block, "bare": replace(pipeline.block, audit=False)}
-    records = [
+    records: list[Record] = [
         {"set": name, "kind": own.kind, "question": own.messages[-1]["content"]}
         | {"accepted": own.accepted}
         for own in questions

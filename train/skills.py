@@ -118,7 +118,8 @@ def _fit(
 
     if own:
         draw = partial(own_course, own_topic(own.values()), options.seed)
-        start = (built_in := load_skill_reader(run, BUILT_IN)) and built_in.pointer
+        built_in = load_skill_reader(run, BUILT_IN)
+        start = built_in.pointer if built_in else None
     else:
         draw, start = partial(built_in_course, options.rounds, options.seed), None
     course = [*draw("train")]

@@ -1,7 +1,7 @@
 """A pointing reader with its skills: from a passage to a solved skill, or to why there is none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vsa_jax.block.copying import copied_from, places_of
 from vsa_jax.block.operand_audit import Lexicon, unexplained
@@ -45,8 +45,10 @@ class SkillReader:
         copied = {name: given[name] for name in given if name in skill.operands}
         copied |= copied_from(text, places)
         confidence = confidence_of(pointing, pieces)
-        read = {"rule": skill.name, "skill": skill.name}
-        sure = {"similarity": chance_of_its_class(pointing), "confidence": confidence}
+        similarity = chance_of_its_class(pointing)
+        read = Trace(
+            False, "", skill.name, similarity=similarity, confidence=confidence, skill=skill.name
+        )
         try:
             if not confidence > threshold:
                 raise Declined(f"no calculation is clear ({confidence:.2f}, needs {threshold:g})")
@@ -54,15 +56,14 @@ class SkillReader:
                 raise Declined(left)
             result = skill.solve(copied)
         except Declined as declined:
-            return Trace(False, explain_decline(str(declined), declined), **read, **sure)
-        return Trace(
-            True,
-            f"similarity {confidence:.2f} is above {threshold:g}",
+            return replace(read, reason=explain_decline(str(declined), declined))
+        return replace(
+            read,
+            fired=True,
+            reason=f"similarity {confidence:.2f} is above {threshold:g}",
             operands=result.operands,
             solution=result.value,
             expression=skill.expression(copied),
             rounded=result.rounded,
             written=result.text,
-            **read,
-            **sure,
         )

@@ -148,7 +148,7 @@ def fit_pointer(
     ensemble = Ensemble(
         budget, rows, samples, create, labels, loss, TOKEN_MULTIPLE, warm if start else None
     )
-    statistics, members = ensemble.train(progress, start and start.statistics)
+    statistics, members = ensemble.train(progress, start.statistics if start else None)
     stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *members)
     return Pointer(statistics, stacked, vocabulary.classes, vocabulary.tags)
 

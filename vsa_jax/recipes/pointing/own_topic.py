@@ -53,6 +53,7 @@ def _drawn(kind: Any, rng: Random) -> str:
     if kind is date:
         return rng.choice(DATE_FORMS).format(date(1950, 1, 1) + timedelta(rng.randrange(36_000)))
     if kind is str:
-        return rng.choice([str, str, str.capitalize])(rng.choice(odd_words()))
+        word = rng.choice(odd_words())
+        return rng.choice([word, word, word.capitalize()])
     *items, last = (_drawn(get_args(kind)[0], rng) for _ in range(rng.randint(2, 8)))
     return ", ".join(items) + rng.choice([", ", " and "]) + last

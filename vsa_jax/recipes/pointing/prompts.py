@@ -14,6 +14,7 @@ from vsa_jax.recipes.wording.sections import read_sections
 from vsa_jax.recipes.wording.typing_noise import roughen
 from vsa_jax.skills.classes import NOTHING, PLACES, TODAY, WANTS_MORE
 from vsa_jax.text.messages import Context, Message
+from vsa_jax.text.templates import Fillers
 
 SHARES = {NOTHING: 64, WANTS_MORE: 25, PLACES: 5, TODAY: 6}
 WORDS = {
@@ -55,7 +56,7 @@ class Prompts:
     def __init__(self, rng: Random) -> None:
         self.rng, self.book = rng, Phrasebook(rng)
         ranges = {"n": (2, 12), "nn": (10, 59), "nnn": (100, 999), "year": (2015, 2028)}
-        self.fillers = {
+        self.fillers: Fillers = {
             **{name: partial(self.book.text, f"{{{name}}}") for name in self.book.makers},
             **self.book.words,
             **{name: partial(rng.choice, words) for name, words in WORDS.items()},

@@ -110,7 +110,8 @@ class Questions:
 
     def _dressed(self, text: str) -> str:
         """Operands stand aside, as a slip of the finger would change them."""
-        rng, operands = self.rng, {}
+        rng = self.rng
+        operands: dict[int, tuple[str, ...]] = {}
 
         def stand_in(found: re.Match[str]) -> str:
             operands[STAND_INS + len(operands)] = found.groups()
