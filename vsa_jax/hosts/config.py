@@ -20,12 +20,36 @@ LLAMA_DEFAULTS = {
     "tie_word_embeddings": False,
     "eos_token_id": 2,
 }
+SMOLLM3_DEFAULTS = {
+    "vocab_size": 128_256,
+    "hidden_size": 2048,
+    "num_hidden_layers": 36,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 4,
+    "max_position_embeddings": 32_768,
+    "tie_word_embeddings": True,
+    "eos_token_id": 128_001,
+    "no_rope_layer_interval": 4,
+}
+DEFAULT_ROPE_BASES = {"llama": 10_000, "smollm3": 2_000_000}
+"""Of the model types that run in Flax."""
 
 
 def llama_fields(config: Mapping[str, Any]) -> dict[str, Any]:
-    fields = LLAMA_DEFAULTS | dict(config)
+    is_smollm3 = config.get("model_type") == "smollm3"
+    fields = LLAMA_DEFAULTS | (SMOLLM3_DEFAULTS if is_smollm3 else {}) | dict(config)
     key_heads = fields.get("num_key_value_heads") or fields["num_attention_heads"]
     return fields | {"num_key_value_heads": key_heads}
+
+
+def layers_without_rope(config: Mapping[str, Any]) -> tuple[int, ...]:
+    """SmolLM3 is a LLaMA but for these. Despite its name, `no_rope_layers` has 1 for RoPE."""
+    if config.get("model_type") != "smollm3":
+        return ()
+    fields = llama_fields(config)
+    layers, interval = range(fields["num_hidden_layers"]), fields["no_rope_layer_interval"]
+    has_rope = fields.get("no_rope_layers") or [(layer + 1) % interval for layer in layers]
+    return tuple(layer for layer in layers if not has_rope[layer])
 
 
 def read_config(path: Path, name: str) -> dict[str, Any]:
@@ -43,9 +67,10 @@ def read_config(path: Path, name: str) -> dict[str, Any]:
 
     # Models with several kinds of layer have RoPE settings for each, which are left as they are.
     parameters = config.get("rope_parameters") or {}
-    if "rope_theta" in parameters or config["model_type"] == "llama":
+    if "rope_theta" in parameters or config["model_type"] in DEFAULT_ROPE_BASES:
         # transformers 4 skips the key that 5 uses, which would leave the base at 10,000.
-        config |= rope_settings({"rope_theta": 10_000} | config)
+        base = DEFAULT_ROPE_BASES.get(config["model_type"], 10_000)
+        config |= rope_settings({"rope_theta": base} | config)
         config.pop("rope_parameters", None)
         if "partial_rotary_factor" in parameters:
             config["partial_rotary_factor"] = parameters["partial_rotary_factor"]
@@ -77,13 +102,17 @@ def usable_positions(config: Any) -> int:
 
 def flax_obstacle(config: dict[str, Any]) -> str | None:
     """What the Flax LLaMA would ignore in this model, if anything."""
-    if config["model_type"] != "llama":
+    if config["model_type"] not in DEFAULT_ROPE_BASES:
         return f"it is a {config['model_type']!r} model, not a LLaMA"
     if (scaling := config["rope_scaling"]) and scaling["rope_type"] not in FLAX_ROPE_TYPES:
         return f"it uses RoPE type {scaling['rope_type']!r}"
     head_dim = config["hidden_size"] // config["num_attention_heads"]
     supported = {"head_dim": head_dim, "mlp_bias": False, "attention_bias": False}
     supported |= {"hidden_act": "silu", "partial_rotary_factor": 1}
+    if config["model_type"] == "smollm3":
+        supported |= {"use_sliding_window": False}
+        if set(config.get("layer_types") or ()) - {"full_attention"}:
+            return "some of its layers have a sliding window"
     for field, value in supported.items():
         if config.get(field) not in (None, value):
             return f"it sets {field} = {config[field]!r}"

@@ -21,6 +21,7 @@ from vsa_jax.hosts.flax.layer import (
     run_layer_in_place,
 )
 from vsa_jax.hosts.flax.products import Quantised, Weight
+from vsa_jax.hosts.flax.rope import no_rotation
 from vsa_jax.runtime.mesh import by_batch, replicated, to_devices
 
 KVCache = Mapping[int, KeyValues]
@@ -37,6 +38,8 @@ class Llama(struct.PyTreeNode):
     max_positions: int = struct.field(pytree_node=False)
     mesh: Mesh = struct.field(pytree_node=False)
     layer: Layer = struct.field(pytree_node=False, default=own_layer)
+    without_rope: tuple[int, ...] = struct.field(pytree_node=False, default=())
+    """The layers that see no positions."""
 
     @property
     def depth(self) -> int:
@@ -67,9 +70,12 @@ class Llama(struct.PyTreeNode):
         """
         program = run_layer_in_place if isinstance(placement, RowPlacement) else run_layer
         run = partial(program, self.layer, self.shape, self.mesh)
-        updated = dict(cache)
+        updated, unturned = dict(cache), placement
+        if self.without_rope:
+            unturned = placement._replace(rotation=no_rotation(placement.rotation))
         for layer in layers:
-            states, updated[layer] = run(self.blocks[layer], states, placement, cache[layer])
+            own = unturned if layer in self.without_rope else placement
+            states, updated[layer] = run(self.blocks[layer], states, own, cache[layer])
         return states, updated
 
     def finish(

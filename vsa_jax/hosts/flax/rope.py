@@ -29,6 +29,11 @@ def rotation_at(
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
+def no_rotation(like: Float[Array, "token 2 pair"]) -> Float[Array, "token 2 pair"]:
+    """Angles of 0, so that a layer without RoPE runs the same compiled program."""
+    return 0 * like + np.array([[1], [0]], np.float32)
+
+
 def rotate(
     heads: Float[Array, "token head channel"], rotation: Float[Array, "token 2 pair"]
 ) -> Float[Array, "token head channel"]:

@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding
 from jaxtyping import Array, PyTree
 
 from vsa_jax.errors import UserError
-from vsa_jax.hosts.config import llama_fields
+from vsa_jax.hosts.config import layers_without_rope, llama_fields
 from vsa_jax.hosts.files import ModelFiles
 from vsa_jax.hosts.flax.layer import LayerShape
 from vsa_jax.hosts.flax.model import Llama
@@ -56,9 +56,9 @@ def assemble(
 ) -> Llama:
     frequencies = tuple(rope_frequencies(fields).tolist())
     positions = llama_fields(fields)["max_position_embeddings"]
-    return Llama(
-        embeddings, tuple(blocks), norm, head, frequencies, layer_shape(fields), positions, mesh
-    )
+    weights = embeddings, tuple(blocks), norm, head
+    shape, without_rope = layer_shape(fields), layers_without_rope(fields)
+    return Llama(*weights, frequencies, shape, positions, mesh, without_rope=without_rope)
 
 
 def build_llama(fields: dict[str, Any], mesh: Mesh, fetch: Fetch) -> Llama:
