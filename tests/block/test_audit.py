@@ -128,3 +128,15 @@ def test_odd_text_is_never_an_error():
 def test_the_vocabulary_is_that_of_the_phrasings():
     stored = (files(vocabulary.__package__) / vocabulary.FILE).read_text(encoding="utf-8")
     assert cues.fingerprint() in stored.splitlines(), f"run python -m {cues.__name__}"
+
+
+@pytest.mark.parametrize("begun", ["(", r"\left(", r"\frac{", r"\dfrac{\$", r"\sqrt{"])
+def test_no_result_is_written_into_a_step_that_the_model_has_begun(begun):
+    reading = symbols("63 * 30")
+    assert audit(r"63 \times 30 = \boxed{", reading, in_reply=True) is None
+    assert "step" in audit(rf"63 \times 30 = {begun}", reading, in_reply=True)
+
+
+def test_times_a_hundred_percent_gives_no_bare_fraction():
+    assert audit("(78 / 5863) * 100% = ", symbols("(78/5863)*100"), in_reply=True) is None
+    assert audit("(78 / 5863) * 100% = ", symbols("(78/5863)*100%"), in_reply=True)

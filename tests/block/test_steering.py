@@ -46,11 +46,26 @@ def test_after_a_number_only_what_would_carry_it_on_is_barred(files):
     texts = np.array([prompter.text([token]) for token in range(len(prompter.tokenizer))])
     logits = np.random.default_rng(0).normal(size=len(texts) + 3).astype(np.float32)
     digits = {text for text in texts if text.isdigit()}
-    for steer, others in zip(endings(prompter), ({*"+-/^"}, set()), strict=True):
+    for steer, others in zip(endings(prompter)[:2], ({*"+-/^"}, set()), strict=True):
         steered = steer.applied(logits)
         barred = np.isinf(steered)
         assert set(texts[barred[:-3]]) == digits | others
         np.testing.assert_array_equal(steered[~barred], logits[~barred])
+
+
+def test_latex_cannot_carry_a_number_on_either(files):
+    prompter = files.prompter
+    barred = {prompter.text([token]) for token in endings(prompter).after_backslash.barred}
+    assert "times" in barred
+    assert not any(own.startswith(text) for own in ("text", "]", "approx") for text in barred)
+
+
+def test_a_part_of_a_sum_is_not_carried_on_after_its_unit(files):
+    own = endings(files.prompter)
+    for text in (" km", " km/h", r" \, \text{km}", r"\text{ dollars}"):
+        assert own.after(text) is own.after_unit
+        assert own.after(f"{text} \\") is own.after_backslash
+    assert [own.after(text) for text in (" km.", " km and", "\n", r" \]", "**")] == [None] * 5
 
 
 def test_the_decoder_is_used_only_when_it_is_asked_for():

@@ -13,7 +13,10 @@ Logits = Float[np.ndarray, " vocabulary"]
 Ids = Int[np.ndarray, " _"]
 
 # What would carry a finished number on: more digits, or an operator.
-CARRIES_ON = re.compile(r"[.,]?\d.*|\s*[-+/×÷^]| \*| x")
+CARRIES_ON = re.compile(r"[.,]?\d.*|\s*[-+/×÷^·\u2212]| \*| x")
+LATEX_OPERATORS = ("times", "cdot", "div")
+UNIT = re.compile(r"(( ?\\,)? ?\\text\{[^{}]*\}| ?[A-Za-z/]+)?(?P<backslash> ?\\)?")
+UNIT_TOKENS = 12
 # Decoding a whole vocabulary would take a second. No token that is stored like this can match.
 WORD = re.compile(r"\D*[A-Za-z]{2}\D*")
 
@@ -41,6 +44,18 @@ class Endings(NamedTuple):
     after_number: Steer
     after_mark: Steer
     """A full stop or a comma may follow the number, but then no digit."""
+    after_backslash: Steer
+    """LaTeX may close the formula or add a unit, but not go on with an operator."""
+    after_unit: Steer
+    """The model may have meant the number as the first part of a sum."""
+
+    def after(self, text: str) -> Steer | None:
+        """So that a step stays true. `text` is what the model has written since the number."""
+        if text in ("", ".", ","):
+            return self.after_mark if text else self.after_number
+        if not (found := UNIT.fullmatch(text)):
+            return None
+        return self.after_backslash if found["backslash"] else self.after_unit
 
 
 @lru_cache(maxsize=4)
@@ -52,4 +67,9 @@ def endings(prompter: Prompter) -> Endings:
     texts = {token: text[1:] for token, text in zip(likely, pairs, strict=True)}
     carrying = [token for token, text in texts.items() if CARRIES_ON.fullmatch(text)]
     digits = [token for token in carrying if texts[token][0].isdigit()]
-    return Endings(Steer(barred=np.array(carrying, int)), Steer(barred=np.array(digits, int)))
+    # A single letter may start any other command.
+    starts = (name[:size] for name in LATEX_OPERATORS for size in range(2, len(name) + 1))
+    operators = [vocabulary[start] for start in starts if start in vocabulary]
+    spaced = [token for token in carrying if texts[token][0] == " "]
+    barred = carrying, digits, operators, spaced
+    return Endings(*(Steer(barred=np.array(own, int)) for own in barred))

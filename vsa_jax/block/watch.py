@@ -15,7 +15,7 @@ from jaxtyping import Float
 from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.reader import Cue, ReplyReader
 from vsa_jax.block.states import FILLER, Edit, Indices, States, View
-from vsa_jax.block.steering import Steer, endings
+from vsa_jax.block.steering import UNIT_TOKENS, Steer, endings
 from vsa_jax.block.trace import Trace
 from vsa_jax.runtime.arrays import as_numpy
 from vsa_jax.symbolic.writing import PLAIN_NUMBER
@@ -160,10 +160,10 @@ class Watch:
             past_its_end = step - last.step - len(last.ids)
             if past_its_end < 0:
                 return Steer(last.ids[past_its_end])
-            if past_its_end == 0:
-                return endings(prompter).after_number
-            if past_its_end == 1 and prompter.text(ids[-1:]) in (".", ","):
-                return endings(prompter).after_mark
+            if past_its_end <= UNIT_TOKENS:
+                since = prompter.text(ids[step - past_its_end :])
+                if ending := endings(prompter).after(since):
+                    return ending
         if not (cue := reply.cues[step]).number:
             return None
         tokens = (*reply.begun, *ids)

@@ -1,5 +1,6 @@
 """Checks a reading against the text that it was made from. It can only veto."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 
@@ -15,6 +16,8 @@ __all__ = ["audit"]
 
 MOST_ALIGNMENTS = 24
 BEGUN_RESULT = " -\N{MINUS SIGN}" + CURRENCY_SIGNS
+# A box or a font may hold the result. Any other bracket holds a part of it.
+BEGUN_STEP = re.compile(r"(=\s*(\\left)?[(\[]|\\(\w?frac|sqrt)\{|\}\{)[\s\\]*\Z")
 
 
 def audit(text: str, symbols: Sequence[str], in_reply: bool = False) -> str | None:
@@ -27,6 +30,10 @@ def audit(text: str, symbols: Sequence[str], in_reply: bool = False) -> str | No
     reasons = []
     if in_reply:
         text = text.rstrip(BEGUN_RESULT)
+        if BEGUN_STEP.search(text):
+            return "the model has begun a step, and not the result"
+        if "".join(symbols).endswith("*100%"):
+            return "after 100% the model will write a number of percent, which was not read"
     lexings = dict.fromkeys(tuple(lex(text, spaced)) for spaced in (False, True))
     for lexemes in lexings:
         for own in islice(alignments(lexemes, symbols), MOST_ALIGNMENTS):
