@@ -85,6 +85,8 @@ def train(options: Options) -> None:
 def _target(source: Run, options: Options) -> Run:
     if not runs_in_numpy(source):
         raise UserError(f"Skills need a `reason` block, and {source.name} is not one.")
+    if source.bridge.exists():
+        raise UserError(f"{source.name} was adapted. Teach its source, and adapt that again.")
     if options.skills and not (source.pointers / BUILT_IN).exists():
         raise UserError(f"{source.name} has no skills to add to. Train it without --skills first.")
     if options.out is None:

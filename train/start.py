@@ -65,6 +65,8 @@ def keep_skills(workspace: Workspace, name: str | None) -> None:
 
 def open_start(workspace: Workspace, name: str, layer: int) -> Start:
     source, own = Run(name), workspace.run.settings
+    if source.bridge.exists():
+        raise UserError(f"--start-from: {name} was adapted. Start from its source.")
     if source.settings.data.recipe != own.data.recipe:
         raise UserError(f"--start-from: {name} is not a `{own.data.recipe}` block, as this run is.")
     if "tokenizer" in source.settings.model.differences(own.model.fingerprints):

@@ -3,13 +3,16 @@
 import gc
 import re
 import sys
+from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 
 TEXT_FLAGS = ("--stop", "--system")
 USAGE = """usage: python -m vsa_jax COMMAND [--help]
 
   ask      answer a question, a file of questions, or a chat
   serve    answer over OpenAI's HTTP API
+  adapt    carry a trained block over to another model
   export   copy a trained block without its cache, and upload it if asked"""
 
 
@@ -35,6 +38,12 @@ def main() -> None:
         run_command(serve.serve, serve.Options, arguments, name)
     elif command == "export":
         run_command(export.export, export.Options, arguments, name)
+    elif command == "adapt":
+        if not ((root := Path(__file__).parent.parent) / "train/adapt.py").exists():
+            sys.exit("error: the slim install lacks adapt. Install all of vsa-jax.")
+        sys.path.insert(0, str(root))  # or a train.py in the user's folder would be run
+        adapt = import_module("train.adapt")  # it stands on top of this package
+        run_command(adapt.adapt, adapt.Options, arguments, name)
     elif command in ("-h", "--help"):
         print(USAGE)
     else:

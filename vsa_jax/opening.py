@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vsa_jax.block.both_readers import BothReaders
+from vsa_jax.block.bridge import Bridge
+from vsa_jax.block.bridged import behind
 from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.expression_reader import ExpressionReader, StoredCodebook
 from vsa_jax.block.operand_audit import Lexicon
@@ -18,8 +20,17 @@ from vsa_jax.skills import built_in_skills
 from vsa_jax.skills.own import load_skills
 from vsa_jax.skills.skill import Skill
 from vsa_jax.storage.checkpoint import load_part
+from vsa_jax.storage.files import read_record
 from vsa_jax.storage.hub import open_run
-from vsa_jax.storage.run import BUILT_IN, DEFAULT_VARIANT, OWN, SKILLS_FILE, Run, trusted_code
+from vsa_jax.storage.run import (
+    BUILT_IN,
+    DEFAULT_VARIANT,
+    OWN,
+    RECORD,
+    SKILLS_FILE,
+    Run,
+    trusted_code,
+)
 from vsa_jax.symbolic.own_rules import OwnRule, rules_with
 
 STEERING_RECIPES = ("reason",)
@@ -34,7 +45,7 @@ def runs_in_numpy(run: Run) -> bool:
 def caveat_of(run: Run) -> str | None:
     """Why the run's block is not to be relied on, if it is not."""
     if runs_in_numpy(run):
-        return None
+        return read_record(run.scores / RECORD)["fault"] if run.scores.exists() else None
     require_jax(f"{run.name}, a `{run.settings.data.recipe}` block,")
     from vsa_jax.recipes import recipe_of
 
@@ -123,7 +134,8 @@ def load_block(
         decoder = load_writer(run, variant)
     reader = load_reader(run, run.load_rules(trust_rules))
     watcher, skills = load_watcher(run, reader), load_skill_reader(run, BUILT_IN)
-    if not (skills and isinstance(reader, ExpressionReader)):
-        return TrainedBlock(reader, decoder, threshold, watcher, audit)
-    both = BothReaders(reader, skills, load_skill_reader(run, OWN, trust_rules))
-    return TrainedBlock(reader, decoder, threshold, watcher, audit, both_readers=both)
+    both = None
+    if skills and isinstance(reader, ExpressionReader):
+        both = BothReaders(reader, skills, load_skill_reader(run, OWN, trust_rules))
+    block = TrainedBlock(reader, decoder, threshold, watcher, audit, both_readers=both)
+    return behind(Bridge.open(*load_part(run, run.bridge)), block) if run.bridge.exists() else block

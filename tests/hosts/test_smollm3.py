@@ -25,12 +25,12 @@ def test_jax_matches_torch_where_layers_have_no_rope(tmp_path):
     files, prompts = find_model(str(tmp_path)), random_prompts([3, 40])
     assert choose_backend(files, "auto") == "jax"
     host = opened(files, "jax")
-    replies = greedy(host, prompts, 8)
+    replies = [*map(tuple, greedy(host, prompts, 8))]
     assert largest_logit_error(host.llama, model, prompts, replies) < 1e-3
     assert largest_logit_error(host.llama.replace(without_rope=()), model, prompts, replies) > 0.01
     with torch.no_grad():
         logits = model(torch.tensor([[*prompts[1], *replies[1]]])).logits[0, -9:-1]
-    assert logits.argmax(-1).tolist() == replies[1]
+    assert logits.argmax(-1).tolist() == list(replies[1])
 
 
 @pytest.mark.parametrize("given", [{}, {"no_rope_layers": [0, 1] * 18}])

@@ -19,7 +19,7 @@ from vsa_jax.block.network import (
 )
 from vsa_jax.block.states import Statistics, Window, pad_windows
 from vsa_jax.runtime.arrays import AnyArray, Tree, namespace, one_blas_thread
-from vsa_jax.runtime.eight_bits import from_eight_bits, in_eight_bits
+from vsa_jax.runtime.eight_bits import in_eight_bits
 
 ROLES = ("question", "instruction", "reply")
 LAYERS = 2
@@ -139,5 +139,5 @@ class Pointer:
 
     @classmethod
     def open(cls, arrays: Tree, record: Mapping[str, Any]) -> "Pointer":
-        statistics, members = Statistics(**arrays["statistics"]), from_eight_bits(arrays["members"])
+        statistics, members = Statistics(**arrays["statistics"]), arrays["members"]
         return cls(statistics, members, dict(record["classes"]), record["tags"])

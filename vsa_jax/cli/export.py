@@ -53,11 +53,13 @@ def export(options: Options) -> None:
         raise UserError("--private is for an upload. Give --push too.")
     run, target = hub.open_run(options.run), Run(options.out)
     settings = run.settings
-    run.trained_decoder(DEFAULT_VARIANT)
+    adapted = (run.bridge, run.scores)
+    if not run.bridge.exists():
+        run.trained_decoder(DEFAULT_VARIANT)
     parts = (run.manifest, run.encoder, run.watcher, run.pointers, run.decoders, run.rules_file)
     if target.folder.exists():
         present = {path.name for path in target.folder.iterdir()}
-        if present - {CARD, LANDMARKS, *(part.name for part in parts)} or (
+        if present - {CARD, LANDMARKS, *(part.name for part in (*parts, *adapted))} or (
             present and not target.manifest.exists()
         ):
             raise UserError(f"{options.out} holds more than an export. Choose another --out.")
@@ -79,8 +81,8 @@ def export(options: Options) -> None:
         export_checkpoint(run.encoder, folder / run.encoder.name, {"threshold": run.threshold})
         for part in (*variants_in(run.decoders), *filter(Path.exists, [run.watcher])):
             export_checkpoint(part, folder / part.relative_to(run.folder), {})
-        for pointer in variants_in(run.pointers):
-            shutil.copytree(pointer, folder / pointer.relative_to(run.folder))
+        for part in (*variants_in(run.pointers), *filter(Path.exists, adapted)):
+            shutil.copytree(part, folder / part.relative_to(run.folder))
         model_card(run, options.push, caveat_of(run)).save(folder / CARD)
     log(f"Exported {run.name} to {options.out}.")
     if options.push:

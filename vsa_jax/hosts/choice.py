@@ -1,10 +1,11 @@
 """Chooses the packaged block for a model, by its shape. Opening the two then checks the rest."""
 
+import shlex
 from pathlib import Path
 
 from vsa_jax.errors import UserError
 from vsa_jax.hosts.files import find_config
-from vsa_jax.hosts.identity import TRAIN_ONE, shape_fingerprint
+from vsa_jax.hosts.identity import shape_fingerprint
 from vsa_jax.hosts.llamacpp.names import names_gguf
 from vsa_jax.storage.run import PACKAGED, PRETRAINED, Run
 
@@ -36,8 +37,10 @@ def choose_run(run: str | Path | None, model: str | None) -> str | Path:
         ]
     if not fitting:
         models = ", ".join(sorted({block.settings.model.name for block in blocks}))
+        source = "ITS_HUB_ID --gguf " * names_gguf(model) + shlex.quote(model)
         raise UserError(
             f"Each packaged block was made with another model than {model}: {models}. "
-            f"Give --run a block of your own. {TRAIN_ONE}"
+            f"Make one with `python -m vsa_jax adapt --model {source} --out FOLDER`, "
+            "and then give --run FOLDER."
         )
     return fitting[0].name

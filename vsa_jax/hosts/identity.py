@@ -27,7 +27,7 @@ SHAPE_FIELDS = (
     *("num_key_value_heads", "model_type", "num_hidden_layers"),
     *("hidden_size", "num_attention_heads"),
 )
-TRAIN_ONE = "docs/own.md says how to train a block for another model."
+TRAIN_ONE = "`python -m vsa_jax adapt --model HUB_ID --out FOLDER` makes a block for another model."
 FOR_IMAGES = ("vision_tower.", "multi_modal_projector.")
 SAMPLED_ROWS = 8
 PROBED_VALUES = 12

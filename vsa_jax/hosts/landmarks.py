@@ -29,8 +29,8 @@ class Landmarks:
     states: Float[np.ndarray, "token width"]
 
     @classmethod
-    def of(cls, host: Host, prompter: Prompter) -> "Landmarks":
-        ids, layer = prompter.prompt(CONVERSATION).ids[-TOKENS:], max(1, host.depth // 3)
+    def of(cls, host: Host, prompter: Prompter, layer: int | None = None) -> "Landmarks":
+        ids, layer = prompter.prompt(CONVERSATION).ids[-TOKENS:], layer or max(1, host.depth // 3)
         text = str(prompter.tokenizer.decode(ids, clean_up_tokenization_spaces=False))
         return cls(ids, text, host.depth, layer, _states(host, ids, layer))
 

@@ -13,6 +13,7 @@ from vsa_jax.algebra.codebook import Codebook, Slots
 from vsa_jax.algebra.hrr import bind, power
 from vsa_jax.algebra.sequences import SequenceCode
 from vsa_jax.block import expression_reader as reason
+from vsa_jax.block.bridged import Bridged
 from vsa_jax.block.expression_encoder import weigh
 from vsa_jax.block.reader import Reader
 from vsa_jax.block.states import View, pad_windows
@@ -47,6 +48,8 @@ def encoding_of(reader: Reader, view: View) -> Encoding:
     """What the reader makes of the prompt's last turn, whether or not the gate would open."""
     codebook = reader.codebook
     match reader:
+        case Bridged():
+            return encoding_of(reader.block.reader, reader.carried(view))
         case LinearReader():
             vector = reader.encoder(jnp.asarray(view.states[-1]))
             return unbind_problem(codebook, vector, codebook.query)

@@ -36,5 +36,6 @@ def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
         yield item
         now = time.monotonic()
         if now - logged > SECONDS_BETWEEN_LOG_LINES:
-            log(f"{description}: {done}/{total} after {now - started:.0f} s")
+            left = (now - started) * max(0, total - done) / done
+            log(f"{description}: {done}/{total} after {now - started:.0f} s, {left:.0f} s left")
             logged = now

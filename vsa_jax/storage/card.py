@@ -14,6 +14,7 @@ from vsa_jax.storage.run import DEFAULT_VARIANT, RECORD, Run
 
 CARD = "README.md"
 PAPER = "Improving Rule-based Reasoning in LLMs using Neurosymbolic Representations"
+VERDICTS = ("right", "wrong", "missed", "declined")
 OWN_RULES = (
     "Its own rules are Python code, in `rules.py`. That file runs only if you pass "
     "`--trust-rules` (`trust_rules=True` in Python). Read it first."
@@ -23,6 +24,7 @@ OWN_RULES = (
 def model_card(run: Run, repository: str | None, caveat: str | None) -> ModelCard:
     model, data = run.settings.model, run.settings.data
     encoder = read_record(run.encoder / RECORD)
+    layer = read_record(run.bridge / RECORD)["layer"] if run.bridge.exists() else run.read_layer
     is_local = Path(model.name).is_absolute()
     where = repository or "PATH_OR_HUB_ID"
     metadata = ModelCardData(
@@ -47,11 +49,11 @@ def model_card(run: Run, repository: str | None, caveat: str | None) -> ModelCar
             ("setting", "value"),
             ("recipe", data.recipe),
             ("rules", ", ".join(encoder["rules"])),
-            ("read layer", encoder["layer"]),
+            ("read layer", layer),
             ("threshold", run.threshold),
             ("training examples", data.train_size),
         ),
-        *_validation(run, encoder),
+        *(_adaptation(run) if run.bridge.exists() else _validation(run, encoder)),
         *_benchmarks(run),
     ]
     return ModelCard("\n\n".join([f"---\n{metadata.to_yaml()}\n---", *paragraphs]) + "\n")
@@ -64,9 +66,23 @@ def _validation(run: Run, encoder: Mapping[str, Any]) -> Iterator[str]:
         yield _table(("figure", "value"), *((name, f"{n:.4g}") for name, n in figures.items()))
 
 
+def _adaptation(run: Run) -> Iterator[str]:
+    origin = read_record(run.bridge / RECORD)
+    yield "## The bridge"
+    yield (
+        f"The readers were trained on {_plain(Path(origin['trained_on']).name)}, and read this "
+        "model through a bridge. `adapt` scored them on samples of these sets. A question is "
+        "missed if an answer was due, and declined if none was."
+    )
+    scores = read_record(run.scores / RECORD)["scores"].items()
+    yield _table(
+        ("set", *VERDICTS), *((n, *(own.get(v, 0) for v in VERDICTS)) for n, own in scores)
+    )
+
+
 def _benchmarks(run: Run) -> Iterator[str]:
     """From the run's results files, but for any that is older than the block."""
-    parts = run.encoder, run.decoder(DEFAULT_VARIANT)
+    parts = run.encoder, run.bridge if run.bridge.exists() else run.decoder(DEFAULT_VARIANT)
     trained = max((part / RECORD).stat().st_mtime for part in parts)
     rows = []
     for path in sorted(run.results_folder.glob("results*.json")):

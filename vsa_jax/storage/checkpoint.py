@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save
 from vsa_jax.errors import UserError
 from vsa_jax.runtime.arrays import Tree, map_tree, require_jax
 from vsa_jax.runtime.cluster import has_others, is_leader, wait_for_all
+from vsa_jax.runtime.eight_bits import from_eight_bits
 from vsa_jax.storage.files import (
     FORMAT_VERSION,
     discard,
@@ -161,7 +162,7 @@ def load_checkpoint(path: Path, branch: str | None = None) -> tuple[Tree, dict[s
     """The arrays, or one branch of them, in float32; and the record."""
     arrays, record = read_checkpoint(path)
     wanted = arrays[branch] if branch else arrays
-    return map_tree(lambda array: np.asarray(array, np.float32), wanted), record
+    return from_eight_bits(map_tree(lambda array: np.asarray(array, np.float32), wanted)), record
 
 
 def load_part(run: Run, path: Path, branch: str | None = None) -> tuple[Tree, dict[str, Any]]:

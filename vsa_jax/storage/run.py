@@ -57,6 +57,8 @@ class Run:
         self.encoder = self.folder / "encoder"
         self.watcher = self.folder / "watcher"
         self.pointers = self.folder / "pointers"
+        self.bridge = self.folder / "bridge"
+        self.scores = self.folder / "scores"
         self.decoders = self.folder / "decoders"
         self.loras = self.folder / "lora"
         self.results_folder = Path("runs", name) if self.is_packaged else self.folder
@@ -122,6 +124,8 @@ class Run:
     def trained_decoder(self, variant: str) -> Path:
         if self.is_packaged and variant != DEFAULT_VARIANT:
             raise UserError(f"The packaged block has no variant {variant!r}.")
+        if self.bridge.exists():
+            raise UserError(f"{self.name} was adapted from another block, and has no decoder.")
         is_default = variant == DEFAULT_VARIANT
         stage = "train.encoder" if is_default else f"train.finetune --name {variant}"
         return self.require(self.decoder(variant), stage)

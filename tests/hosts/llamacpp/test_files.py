@@ -77,7 +77,7 @@ def test_the_blocks_own_model_replies_as_in_jax(block, tiny_gguf):
 )
 def test_another_model_is_refused(block, tmp_path, changes, message):
     tiny.save_model(tmp_path / "other", **changes)
-    with pytest.raises(UserError, match=f"another model.*{message}.*docs/own.md"):
+    with pytest.raises(UserError, match=f"another model.*{message}.*vsa_jax adapt"):
         NeurosymbolicLM.load(block, model=save_gguf(tmp_path / "other", tmp_path))
 
 

@@ -1,0 +1,1 @@
+"""Fits a bridge, which carries a trained block over to another model."""
