@@ -34,8 +34,16 @@ def _share(name: str, hits: Sequence[bool]) -> Figures:
 
 
 def _is_copied(text: str, start: int, end: int) -> bool:
+    """Whether what was written comes again. A quantity may come without its unit.
+
+    >>> _is_copied("3.5 km, so 3.5 * 2", 0, 6), _is_copied("3 May 2021, so 3 days", 0, 10)
+    (True, False)
+    """
+    written = text[start:end]
+    if len(own := re.findall(NUMBER, written)) != 1:
+        return written in text[end:]
     later = (number.replace(",", "") for number in re.findall(NUMBER, text[end:]))
-    return any(is_close(number, text[start:end].replace(",", "").lstrip("-")) for number in later)
+    return any(is_close(number, own[0].replace(",", "")) for number in later)
 
 
 def verdicts(reply: Worked, example: Example) -> list[bool | None]:
