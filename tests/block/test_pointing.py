@@ -123,3 +123,22 @@ def answered(question, name, chance=1.0, expression=None, system=None, threshold
 def test_the_two_readers_and_the_system_prompt(question, name, settings, answer):
     trace = answered(question, name, **settings)
     assert (trace.fired, trace.answer) == (answer is not None, answer), trace.reason
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "solution"),
+    [
+        ("3 kg@x| +| 2 kg@x", "add", 5),
+        ("3 kg@x| +| 250 g@x", "add", "3.25"),
+        ("1/2@x| or| 1/3@y", "larger", "0.5"),
+        ("abc@word", "reverse_text", None),
+    ],
+)
+def test_a_skills_solution_in_json_is_a_number_as_an_expressions_is(question, name, solution):
+    trace = answered(question, name)
+    assert trace.fired
+    assert trace.to_json()["solution"] == solution
+
+
+def test_no_answer_repeats_a_control_character():
+    assert "control character" in answered("a\x1bc@word", "reverse_text").reason

@@ -4,7 +4,7 @@ The pointer also judges whether the transcriber should answer at all, and reads 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from vsa_jax.block.expression_reader import ExpressionReader
 from vsa_jax.block.instructions import Instructions, read_instructions, standing_order
@@ -12,7 +12,7 @@ from vsa_jax.block.operand_audit import Around
 from vsa_jax.block.pointer import Pointing
 from vsa_jax.block.skill_reader import SkillReader
 from vsa_jax.block.states import View
-from vsa_jax.block.trace import Trace
+from vsa_jax.block.trace import Trace, shut
 from vsa_jax.skills.classes import EXPRESSION, PLACES, SUMS
 from vsa_jax.symbolic.rules import BUILT_IN_RULES
 
@@ -50,10 +50,10 @@ class BothReaders:
         if not (trace.fired or trace.skill):
             return trace
         if objection := standing_order(self.built_in.pointer, view, earlier):
-            return _shut(trace, f"an earlier message may want more: {objection[:80]!r}")
+            return shut(trace, f"an earlier message may want more: {objection[:80]!r}")
         told = read_instructions(self.built_in.pointer, view, systems)
         if told.objection:
-            return _shut(trace, f"the system prompt may want more: {told.objection[:80]!r}")
+            return shut(trace, f"the system prompt may want more: {told.objection[:80]!r}")
         return self._answer(view, told, threshold, audit) if told.given else trace
 
     def _answer(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
@@ -75,7 +75,7 @@ class BothReaders:
             return expression
         if skill.solution == expression.solution:
             return skill if skill.skill in WITH_UNITS else expression
-        return _shut(expression, f"it may mean {expression.expression} or {skill.expression}")
+        return shut(expression, f"it may mean {expression.expression} or {skill.expression}")
 
     def _expression(
         self, view: View, pointing: Pointing, told: Instructions, threshold: float, audit: bool
@@ -87,11 +87,7 @@ class BothReaders:
         if not trace.fired or trace.rule not in (*BUILT_IN_RULES, EXPRESSION):
             return trace
         if chance < VETO_BELOW:
-            return _shut(trace, "the message may ask for more than the calculation in it")
+            return shut(trace, "the message may ask for more than the calculation in it")
         around = Around.of_numbers("".join(view.pieces[slice(*view.turns[-1][1:])]))
         unread = audit and self.built_in.lexicon.unread(around, EXPRESSION)
-        return _shut(trace, unread) if unread else trace
-
-
-def _shut(trace: Trace, reason: str) -> Trace:
-    return replace(trace, fired=False, reason=reason, solution=None, written=None, rounded=False)
+        return shut(trace, unread) if unread else trace

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from vsa_jax.block.copying import copied_from, places_of
 from vsa_jax.block.operand_audit import Lexicon, unexplained
 from vsa_jax.block.pointer import Pointer, Pointing
 from vsa_jax.block.trace import Trace, explain_decline
+from vsa_jax.runtime.console import UNPRINTABLE
 from vsa_jax.skills.classes import ALIKE
-from vsa_jax.skills.skill import Copied, Skill
+from vsa_jax.skills.skill import Copied, Result, Skill
+from vsa_jax.symbolic.reals import Approximation
 from vsa_jax.symbolic.rules import Declined
+from vsa_jax.symbolic.writing import PLAIN_NUMBER
 
 
 def chance_of_its_class(pointing: Pointing) -> float:
@@ -22,6 +26,15 @@ def confidence_of(pointing: Pointing, pieces: Sequence[str]) -> float:
     pairs = zip(pointing.certainty.tolist(), pieces, strict=True)
     tags = (certainty for certainty, piece in pairs if any(map(str.isalnum, piece)))
     return min([chance_of_its_class(pointing), *tags])
+
+
+def _solution(result: Result) -> int | Fraction | None:
+    """As an expression's: a whole number is an `int`, and an irrational one is as it is written."""
+    if (value := result.value) is None:
+        return None
+    if isinstance(value, Approximation) and PLAIN_NUMBER.fullmatch(result.text):
+        value = Fraction(result.text)
+    return int(value) if value.denominator == 1 else value
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,9 @@ class SkillReader:
             if audit and (left := unexplained(text, places, skill, self.lexicon)):
                 raise Declined(left)
             result = skill.solve(copied)
+            # An answer may repeat the user's text, and is printed as it is.
+            if UNPRINTABLE.search(result.text.replace("\n", "").replace("\t", "")):
+                raise Declined("the answer would hold a control character")
         except Declined as declined:
             return replace(read, reason=explain_decline(str(declined), declined))
         return replace(
@@ -62,7 +78,7 @@ class SkillReader:
             fired=True,
             reason=f"similarity {confidence:.2f} is above {threshold:g}",
             operands=result.operands,
-            solution=result.value,
+            solution=_solution(result),
             expression=skill.expression(copied),
             rounded=result.rounded,
             written=result.text,

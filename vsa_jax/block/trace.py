@@ -6,6 +6,7 @@ from typing import Any
 
 from vsa_jax.runtime.console import log
 from vsa_jax.symbolic.rules import Declined, Faulty, call_text
+from vsa_jax.symbolic.writing import PLAIN_NUMBER, write
 from vsa_jax.text.markup import table_html
 
 
@@ -72,7 +73,8 @@ class Trace:
         record = asdict(self)
         del record["shows_work"]
         if isinstance(self.solution, Fraction):
-            record["solution"] = self.written and self.written.replace(",", "")
+            digits = (self.written or "").replace(",", "")  # a skill may also write a unit
+            record["solution"] = digits if PLAIN_NUMBER.fullmatch(digits) else write(self.solution)
         if self.operands:
             record["operands"] = [n if isinstance(n, int) else str(n) for n in self.operands]
         return record
@@ -80,6 +82,11 @@ class Trace:
 
 def equation(expression: str, answer: str | None, rounded: bool) -> str:
     return f"{expression} {'≈' if rounded else '='} {answer}"
+
+
+def shut(trace: Trace, reason: str) -> Trace:
+    """What was read stays, and what was computed goes."""
+    return replace(trace, fired=False, reason=reason, solution=None, written=None, rounded=False)
 
 
 def explain_decline(reason: str, declined: Declined) -> str:

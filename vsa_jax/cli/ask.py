@@ -174,9 +174,9 @@ class Session:
         trace = reply.trace
         withheld = self.options.exact_only and not trace.fired
         note = f"[not computed, so no reply: {trace.reason}.]" if withheld else provenance(reply)
-        log(f"line {line}: {note}" if line else note)
+        log(printable(f"line {line}: {note}" if line else note))
         if self.options.trace and trace.expression:
-            log(f"  read {trace.expression}; {trace.reason}")
+            log(printable(f"  read {trace.expression}; {trace.reason}"))
             for rule, similarity in sorted(trace.similarities.items(), key=lambda item: -item[1]):
                 log(f"  {rule:<15}{similarity:6.2f}")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from vsa_jax.block.trace import SWITCHED_OFF, Trace
+from vsa_jax.block.trace import SWITCHED_OFF, Trace, shut
 from vsa_jax.block.watch import Fire, Watch, placed
 from vsa_jax.generation.loop import Batch, Draft
 from vsa_jax.generation.pipeline import Pipeline, plan
@@ -138,4 +138,4 @@ class Engine:
         for own in [replace(trace, shows_work=True)] * (show_work and not job.given) + [trace]:
             if not own.reply or job.draft.allows(self.pipeline.prompter.answer(own.reply).ids):
                 return own
-        return replace(trace, fired=False, reason=NO_PLACE, solution=None, written=None)
+        return shut(trace, NO_PLACE)
