@@ -20,6 +20,7 @@ from vsa_jax.generation.sampler import Sampler
 from vsa_jax.hosts.options import ModelOptions
 from vsa_jax.storage.run import Run
 from vsa_jax.text.messages import conversation
+from vsa_jax.text.prompts import END, Answer
 
 QUESTIONS = ["Hello there", "Tell me a number, or two numbers"]
 # Each comes where no digit of the model's own can precede it.
@@ -178,6 +179,12 @@ def test_a_job_joins_a_running_batch_and_another_leaves_it(pipeline):
 )
 def test_a_number_that_the_model_changed_is_not_called_computed(files, text, stands):
     fire = Fire(0, files.prompter.answer(12), Trace(True, "", solution=12))
+    assert bool(placed([fire], [2], text)) == stands
+
+
+@pytest.mark.parametrize(("text", "stands"), [("= 5 m.", True), ("= 5 miles", False)])
+def test_nor_is_a_unit_that_it_changed(text, stands):
+    fire = Fire(0, Answer((0, 0), ("5 m", END)), Trace(True, "", written="5 m"))
     assert bool(placed([fire], [2], text)) == stands
 
 

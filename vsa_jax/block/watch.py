@@ -50,6 +50,7 @@ def placed(fires: Sequence[Fire], starts: Sequence[int], text: str) -> list[Trac
         start -= len(number) - len(fire.written)
         rest = text[start + len(number) :]
         goes_on = (rest[1:] if rest[:1] in ".," else rest)[:1].isdigit()
+        goes_on |= number[-1:].isalpha() and rest[:1].isalpha()  # as "5 m" does in "5 miles"
         follows = BEGUN_NUMBER.search(text[max(0, start - 2) : start])
         if text.startswith(number, start) and not (goes_on or follows):
             found.append(replace(fire.trace, start=start, end=start + len(number)))
