@@ -10,8 +10,8 @@ from vsa_jax.skills.skill import Skill
 
 OPERAND = "\N{OBJECT REPLACEMENT CHARACTER}"
 MARK = rf"[^\w\s{OPERAND}.,;:?!'\"“”‘’()]"  # noqa: RUF001
-# A word, or marks beside an operand.
-WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|{MARK}+(?= ?{OPERAND})")
+# A word, or marks beside an operand. A long run of marks is tried from its start alone.
+WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|(?<!{MARK}){MARK}+(?= ?{OPERAND})")
 NUMBER = re.compile(r"\d+(?:,\d{3})*")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
 
