@@ -24,6 +24,7 @@ from vsa_jax.runtime.console import log, track
 from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.skills import built_in_skills
 from vsa_jax.skills.own import OwnSkill, load_skills
+from vsa_jax.storage.card import CARD, model_card
 from vsa_jax.storage.checkpoint import write_export
 from vsa_jax.storage.consent import trust
 from vsa_jax.storage.files import changed_settings, read_record, staged
@@ -78,6 +79,8 @@ def train(options: Options) -> None:
                 (unfinished / SKILLS_FILE).write_bytes(code)
         if code:
             trust(folder / SKILLS_FILE, code)
+        if code and options.out:  # its card was written when it held no code
+            model_card(run, None, None).save(run.folder / CARD)
         run.finish("skills")
     log(f"Next: python -m vsa_jax ask --run {shlex.quote(run.name)}")
 

@@ -36,6 +36,15 @@ def test_each_type_is_parsed_and_each_result_written():
     assert result.text == "1201, 0.75, 2021, A, 7, Yes"
 
 
+def test_a_list_that_holds_a_rounded_number_is_marked_as_rounded():
+    @skill(phrasings=["{n}"])
+    def shares(n: int) -> list:
+        return [" a", Fraction(1, n)]
+
+    assert shares.solve({"n": ["3"]})[:3] == ("a, 0.333333", None, True)
+    assert shares.solve({"n": ["4"]})[:3] == ("a, 0.25", None, False)
+
+
 @pytest.mark.parametrize(("text", "reason"), [("2.5", "whole"), ("0", "raised"), ("1", "float")])
 def test_a_bad_operand_or_a_faulty_function_declines(text, reason):
     @skill(phrasings=["{n}"])
@@ -54,6 +63,7 @@ def test_a_bad_operand_or_a_faulty_function_declines(text, reason):
         ('(phrasings="{n}")\ndef f(n: int): ...', "lists of strings"),
         ('(phrasings=["{n}"])\ndef median(n: int): ...', "no built-in skill"),
         ('(phrasings=["{n}"], examples={"m": [1]})\ndef f(n: int): ...', "examples"),
+        ('(phrasings=["{n}"], examples={"n": [1.5]})\ndef f(n: int): ...', "must be exact"),
     ],
 )
 def test_a_bad_declaration_is_named_with_its_line(declaration, message, tmp_path):
@@ -100,6 +110,7 @@ def test_skills_are_trained_added_and_exported(tmp_path, monkeypatch):
     training.train(training.Options(skills=own, **settings))
 
     export.export(export.Options(tmp_path / "export", str(run)))
+    assert "`pointers/own/skills.py`" in (tmp_path / "export/README.md").read_text()
     with pytest.raises(UserError, match="--trust-rules"):
         NeurosymbolicLM.load(tmp_path / "export", **OPEN | {"trust_rules": False})
     lm = NeurosymbolicLM.load(tmp_path / "export", **OPEN)

@@ -123,6 +123,10 @@ def _check(
     for own, values in examples.items():
         if own not in types or not isinstance(values, list | tuple | range) or not values:
             raise ValueError(f"examples[{own!r}] must be a list of values for a parameter.")
+        try:
+            written(values if isinstance(values, list | tuple) else ())
+        except Faulty as error:
+            raise ValueError(f"examples[{own!r}] must be exact: write 1.5 as '1.5'.") from error
 
 
 def _solve(function: Callable[..., Any], /, **operands: Any) -> Result:
@@ -133,13 +137,18 @@ def _solve(function: Callable[..., Any], /, **operands: Any) -> Result:
         raise Faulty(f"{name} raised {error!r}") from error
     if answer is None:
         raise Declined(f"{name} has no answer")
-    text = written(answer)
+    text = written(answer).strip()  # a reply is compared without the space around it
     if not 0 < len(text) <= LONGEST_ANSWER:
         raise Faulty(
             f"{name} returned {len(text)} characters, and may return 1 to {LONGEST_ANSWER}"
         )
-    is_number = type(answer) in (int, Fraction)
-    return Result(text, answer, Fraction(text) != answer) if is_number else Result(text)
+    return Result(text, answer if type(answer) in (int, Fraction) else None, _is_rounded(answer))
+
+
+def _is_rounded(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_is_rounded, value))
+    return isinstance(value, Fraction) and Fraction(write(value)) != value
 
 
 def written(value: object) -> str:

@@ -57,6 +57,12 @@ class Skill:
     def solve(self, copied: Copied) -> Result:
         if unknown := set(copied) - set(self.operands):
             raise Declined(f"{self.name} has no place for {copied[min(unknown)][0]!r}")
+        try:
+            return self.function(**self._parsed(copied))
+        except (ArithmeticError, ValueError) as error:
+            raise Declined(f"{self.expression(copied)} has no value: {error}") from error
+
+    def _parsed(self, copied: Copied) -> dict[str, Any]:
         values = {}
         for name, operand in self.operands.items():
             texts = copied.get(name, ())
@@ -66,10 +72,7 @@ class Skill:
                 raise Declined(f"{self.name} takes one {name}, and {len(texts)} were found")
             if parsed := tuple(map(operand.parse, texts)):
                 values[name] = parsed if operand.repeats else parsed[0]
-        try:
-            return self.function(**values)
-        except (ArithmeticError, ValueError) as error:
-            raise Declined(f"{self.expression(copied)} has no value: {error}") from error
+        return values
 
     def expression(self, copied: Copied) -> str:
         if not isinstance(self.shown, str):

@@ -10,13 +10,13 @@ from huggingface_hub import ModelCard, ModelCardData
 
 from vsa_jax.errors import UserError
 from vsa_jax.storage.files import read_record
-from vsa_jax.storage.run import DEFAULT_VARIANT, RECORD, Run
+from vsa_jax.storage.run import DEFAULT_VARIANT, OWN, RECORD, SKILLS_FILE, Run
 
 CARD = "README.md"
 PAPER = "Improving Rule-based Reasoning in LLMs using Neurosymbolic Representations"
 VERDICTS = ("right", "wrong", "missed", "declined")
 OWN_RULES = (
-    "Its own rules are Python code, in `rules.py`. That file runs only if you pass "
+    "Its own {} are Python code, in `{}`. That file runs only if you pass "
     "`--trust-rules` (`trust_rules=True` in Python). Read it first."
 )
 
@@ -43,7 +43,7 @@ def model_card(run: Run, repository: str | None, caveat: str | None) -> ModelCar
         f'```python\nfrom vsa_jax import NeurosymbolicLM\n\nlm = NeurosymbolicLM.load("{where}")'
         "\n```",
         *(["It was trained on a local model: give `--model` its folder."] if is_local else []),
-        OWN_RULES if data.own_rules else "It is safetensors and JSON, and holds no code.",
+        *(_code(run) or ["It is safetensors and JSON, and holds no code."]),
         "## The block",
         _table(
             ("setting", "value"),
@@ -57,6 +57,13 @@ def model_card(run: Run, repository: str | None, caveat: str | None) -> ModelCar
         *_benchmarks(run),
     ]
     return ModelCard("\n\n".join([f"---\n{metadata.to_yaml()}\n---", *paragraphs]) + "\n")
+
+
+def _code(run: Run) -> list[str]:
+    skills = run.pointers / OWN / SKILLS_FILE
+    files = {"rules": run.rules_file} if run.settings.data.own_rules else {}
+    files |= {"skills": skills} if skills.exists() else {}
+    return [OWN_RULES.format(n, own.relative_to(run.folder).as_posix()) for n, own in files.items()]
 
 
 def _validation(run: Run, encoder: Mapping[str, Any]) -> Iterator[str]:
