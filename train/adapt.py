@@ -89,8 +89,7 @@ def adapt(options: Options) -> None:
                 model.extract(shard)
         bridge = _fit(source, ours, theirs, shards, options.epochs)
         command = shlex.join(["python", "-m", "vsa_jax", *sys.argv[1:]])
-        model = files.identity
-        settings = replace(source.settings, model=model, layers=(), token_layers=(layer,))
+        settings = replace(source.settings, model=files.identity, layers=(), token_layers=(layer,))
         with staged(out.folder) as folder:
             run = write_block(folder, replace(settings, command=command), source, bridge)
             replace(Landmarks.of(ours.host, files.prompter, layer), depth=depth).save(folder)

@@ -92,7 +92,7 @@ def _inside_replies(pipeline: Pipeline, count: int) -> Iterator[str]:
         if view is None:
             continue
         reader = block.watcher.start(view, block.reader, block.threshold, block.audit)
-        for _, result, symbols, _ in worked[row].sums:
+        for _, result, symbols, _ in worked[row].sums or ():
             # The token that holds the result's first digit is not yet written.
             written = sum(right <= result for _, right in prompts[row].turn_offsets)
             span = slice(view.reply_start, prompts[row].turn_start + written)

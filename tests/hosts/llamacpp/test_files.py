@@ -92,7 +92,7 @@ def test_an_older_block_checks_what_it_can(paper_run, tiny_gguf, tmp_path, monke
 
 def test_with_no_block_that_fits_the_way_to_train_one_is_named(tiny_gguf, model_folder):
     for model in (tiny_gguf, model_folder):
-        with pytest.raises(UserError, match=r"Each packaged block.*SmolLM2-360M.*docs/own.md"):
+        with pytest.raises(UserError, match=r"Each packaged block.*SmolLM2-360M.*vsa_jax adapt"):
             NeurosymbolicLM.load(model=model)
 
 

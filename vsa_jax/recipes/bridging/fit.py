@@ -68,7 +68,8 @@ def fit_bridge(
 
     @partial(jax.jit, donate_argnums=0)
     def step(state: list[Array], batch: PyTree) -> tuple[list[Array], Float[Array, ""]]:
-        (weights, moments), (states, noise, parts, wanted, paired) = layout.unflatten(state), batch
+        weights, moments = jax.tree.unflatten(layout, state)
+        states, noise, parts, wanted, paired = batch
 
         def loss(weights: PyTree) -> Float[Array, ""]:
             inputs = ours.standardise(states.astype(jnp.float32)) + noise
@@ -90,7 +91,7 @@ def fit_bridge(
         errors, arrays = np.array(found), {str(n): np.asarray(own) for n, own in enumerate(state)}
         arrays |= {"basis": basis, "back": back}
         save_progress(progress, arrays | {"epochs": np.array(epoch + 1), "errors": errors})
-    weights = jax.tree.map(np.asarray, layout.unflatten(state)[0])
+    weights = jax.tree.map(np.asarray, jax.tree.unflatten(layout, state)[0])
     weights["states"] = {name: array @ back for name, array in weights["states"].items()}
     return Bridge(layer, ours, weights, theirs, cuts), 1 - float(errors.mean()) / basis.shape[1]
 
