@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vsa_jax.block.expression_reader import ExpressionReader
-from vsa_jax.block.instructions import Instructions, read_instructions, standing_order
+from vsa_jax.block.instructions import Instructions, read_instructions
 from vsa_jax.block.operand_audit import Around
 from vsa_jax.block.pointer import Pointing
 from vsa_jax.block.skill_reader import SkillReader
 from vsa_jax.block.states import View
 from vsa_jax.block.trace import Trace, shut
-from vsa_jax.skills.classes import EXPRESSION, PLACES, SUMS
+from vsa_jax.skills.classes import EXPRESSION, GIVEN, PLACES, SUMS, TODAY
 from vsa_jax.symbolic.rules import BUILT_IN_RULES
 
 MOST_TOKENS = 8192
@@ -49,12 +49,17 @@ class BothReaders:
         # Reading a long system prompt takes time, and most messages have no use for it.
         if not (trace.fired or trace.skill):
             return trace
-        if objection := standing_order(self.built_in.pointer, view, earlier):
-            return shut(trace, f"an earlier message may want more: {objection[:80]!r}")
-        told = read_instructions(self.built_in.pointer, view, systems)
-        if told.objection:
-            return shut(trace, f"the system prompt may want more: {told.objection[:80]!r}")
-        return self._answer(view, told, threshold, audit) if told.given else trace
+        given: dict[str, Sequence[str]] = {}
+        # Places that an earlier question asked for were for that one alone.
+        for source, turns, wanted in (
+            ("the system prompt", systems, GIVEN),
+            ("an earlier message", earlier, (TODAY,)),
+        ):
+            more, objection = read_instructions(self.built_in.pointer, view, turns, wanted)
+            if objection:
+                return shut(trace, f"{source} may want more: {objection[:80]!r}")
+            given |= more
+        return self._answer(view, Instructions(given), threshold, audit) if given else trace
 
     def _answer(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
         turn = slice(*view.turns[-1][1:])
@@ -63,7 +68,7 @@ class BothReaders:
             skill = reader.solve(pointing, view.pieces[turn], told.given, threshold, audit)
             if skill.skill and reader is self.own:
                 return skill
-        if skill.skill and skill.skill not in SUMS:
+        if skill.fired and skill.skill not in SUMS:
             return skill
         expression = self._expression(view, pointing, told, threshold, audit)
         if not expression.fired:

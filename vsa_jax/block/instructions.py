@@ -47,7 +47,10 @@ def sentences(pieces: Sequence[str], turn: Turn) -> Iterator[slice]:
             yield slice(start, start := token + 1)
 
 
-def read_instructions(pointer: Pointer, view: View, turns: Sequence[Turn]) -> Instructions:
+def read_instructions(
+    pointer: Pointer, view: View, turns: Sequence[Turn], wanted: Sequence[str] = GIVEN
+) -> Instructions:
+    """Of the operands that the turns give, only those that are `wanted` are taken."""
     spans = [span for turn in turns for span in sentences(view.pieces, turn)]
     pointings = pointer.point([view.states[span] for span in spans], "instruction")
     given: dict[str, Sequence[str]] = {}
@@ -57,20 +60,10 @@ def read_instructions(pointer: Pointer, view: View, turns: Sequence[Turn]) -> In
         text = "".join(pieces)
         found = copied_from(text, places_of(pieces, pointing.tags)).get(name, ())
         # An operand that is missing, or given in two ways, is not to be guessed.
-        is_unclear = name in GIVEN and (len(found) != 1 or given.setdefault(name, found) != found)
+        is_unclear = name in wanted and (len(found) != 1 or given.setdefault(name, found) != found)
         wants_more = name != NOTHING and pointing.chances[WANTS_MORE] > OBJECTS_ABOVE
         if wants_more or (is_unclear and name == PLACES):
             objection = objection or text.strip()
         elif is_unclear:
             given[name] = ()
     return Instructions({name: found for name, found in given.items() if found}, objection)
-
-
-def standing_order(pointer: Pointer, view: View, turns: Sequence[Turn]) -> str | None:
-    """A sentence of the user's earlier messages that holds for later answers, if there is one."""
-    spans = [span for turn in turns for span in sentences(view.pieces, turn)]
-    pointings = pointer.point([view.states[span] for span in spans], "instruction")
-    for span, pointing in zip(spans, pointings, strict=True):
-        if pointing.chances[WANTS_MORE] > OBJECTS_ABOVE:
-            return "".join(view.pieces[span]).strip()
-    return None
