@@ -132,7 +132,10 @@ def test_threads_may_share_a_host(host, exact):
         assert_close(logits, exact(prompt)[1][-6:])
 
 
-def test_ctrl_c_inside_the_callback_is_not_lost(host, exact, monkeypatch):
+def test_ctrl_c_inside_the_callback_is_not_lost(host, exact, monkeypatch, request):
+    # A job in a shell's background starts with Ctrl-C ignored.
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, former))
     call = context.Tap.__call__
     with monkeypatch.context() as patch:
         patch.setattr(context.Tap, "__call__", lambda *a: signal.raise_signal(2) or call(*a))
