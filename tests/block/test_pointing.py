@@ -37,6 +37,7 @@ def tagged(text):
         ("log|(-@x|3@x|,| 2|)", "-3"),
         ('in| "|Hi@x|,@x| you@x|!"?@x', "Hi, you!"),
         ("in| '|don@x|'t@x|'?", "don't"),
+        ("Count|\n|-| tent@x|\n@x|-@x| map@x", "- tent\n- map"),
         ("Sum|:|\n|-@x| a@x| 1@x|\n@x|-@x| b@x| 2.@x", "- a 1\n- b 2."),
     ],
 )

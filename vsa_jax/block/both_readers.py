@@ -20,7 +20,7 @@ MOST_TOKENS = 8192
 # These were chosen on development questions. Where the pointer is sure that a message is an
 # expression, the transcriber needs only this share of the threshold.
 SURE, SHARE_WHEN_SURE = 0.9, 0.6
-VETO_BELOW = 0.3
+VETO_BELOW = 0.5
 CONTRADICTS_ABOVE = 0.5
 # Where both readers find the same value, these may write it with its unit.
 WITH_UNITS = ("add", "subtract", "multiply", "divide", "total", "mean")
@@ -74,7 +74,9 @@ class BothReaders:
         if not expression.fired:
             return skill if skill.skill else expression
         if skill.skill and not skill.fired:  # too unsure to answer, it may still contradict
-            unsure = reader.solve(pointing, view.pieces[turn], told.given, CONTRADICTS_ABOVE, audit)
+            strictly = audit and (expression.confidence or 0) > SURE
+            pieces = view.pieces[turn]
+            unsure = reader.solve(pointing, pieces, told.given, CONTRADICTS_ABOVE, strictly)
             skill = unsure if unsure.solution != expression.solution else skill
         if not skill.fired or skill.answer == expression.answer:
             return expression

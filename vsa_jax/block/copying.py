@@ -45,7 +45,9 @@ def _trimmed(text: str, start: int, stop: int) -> tuple[int, int]:
     start = stop - len(text[start:stop].lstrip())
     stop = start + len(text[start:stop].rstrip())
     if "\n" in text[start:stop]:
-        return start, stop
+        # Without its bullet, a block's first line would pass for a title.
+        line = text.rfind("\n", 0, start) + 1
+        return start if any(map(str.isalnum, text[line:start])) else line, stop
     for opening in (start - 1, start):
         if opening >= 0 and (quote := QUOTES.get(text[opening])):
             closing = text.find(quote, opening + 1)

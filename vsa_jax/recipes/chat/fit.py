@@ -77,7 +77,8 @@ def fit_reader(
     create = Member(len(codebook.rules), group, training=False).init
     rows, samples = training_rows(training, MAX_TURN_TOKENS), Samples.of_turns(training, layer)
     statistics, members = Ensemble(training, rows, samples, create, labels, loss).train(progress)
-    encoder = TurnEncoder(*statistics, {f"member_{n}": m for n, m in enumerate(members)})
+    mean, deviation = map(jnp.asarray, statistics)
+    encoder = TurnEncoder(mean, deviation, {f"member_{n}": m for n, m in enumerate(members)})
     reader = TurnReader(codebook, encoder, layer, training.rules)
     return reader, _validate(training, reader, threshold)
 
