@@ -49,7 +49,11 @@ def test_answers(name, x, y, answer):
 
 def test_points_between_and_places():
     assert solve("points_between", "4.75%", "4.5%", unit="basis points").text == "25"
-    assert solve("before_rise", "100", "19%", places="one") == ("84.0", Fraction(10000, 119), True)
+    assert solve("before_rise", "100", "19%", places="one")[:3] == (
+        "84.0",
+        Fraction(10000, 119),
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_list_in_a_line(name, items, expected):
 
 
 def test_the_places_asked_for_are_kept():
-    assert solved("mean", items="1, 2, 2", places="two") == ("1.67", Fraction(5, 3), True)
+    assert solved("mean", items="1, 2, 2", places="two")[:3] == ("1.67", Fraction(5, 3), True)
 
 
 @pytest.mark.parametrize(
