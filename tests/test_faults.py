@@ -89,10 +89,14 @@ RIGHT = (
     | {f"What is {text}?": value for text, value in EXPRESSIONS.items()}
     | CONVERSATIONS
 )
+MAY_BE_DECLINED = (
+    *("annual interest", "In Python", "130 guests", "sin(30)", "4k7", "log₃", "e^(i", "400m"),
+    *("no, divide", "actually make", "the first result"),
+)
 MUST_BE_ANSWERED = [
-    "4.2×10⁻³ * 1000",
-    "What is 80 * (1 + 25%)?",
-    *(turns for turns in CONVERSATIONS if turns[-1] in ("times 3", "times 21", "square that")),
+    case
+    for case, right in RIGHT.items()
+    if right and not any(part in str(case) for part in MAY_BE_DECLINED)
 ]
 
 # How a reply has begun, and what the block writes there.
@@ -148,7 +152,7 @@ def test_it_is_answered(traces, case):
 def test_the_trace_says_what_the_audit_missed_and_without_it_the_reading_stands(packaged_lm):
     pipeline = packaged_lm._pipeline
     views = pipeline.inspect([packaged_lm._prompt("What is $20 + €15?")])
-    reader = getattr(pipeline.block.reader, "expressions", pipeline.block.reader)
+    reader = pipeline.block.reader
     (audited,), (bare,) = (reader.read(views, 0.4, audit) for audit in (True, False))
     assert (audited.reason, bare.answer) == ("the units $ and € were not read", "35")
     views = pipeline.inspect([packaged_lm._prompt("4817 / 23")])

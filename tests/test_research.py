@@ -102,16 +102,18 @@ def test_without_the_block_a_likelihood_is_that_of_transformers():
 
 @BACKENDS
 @pytest.mark.parametrize("in_reply", [False, True])
-def test_with_the_block_it_is_the_chance_that_decoding_gave_the_reply(backend, in_reply):
+def test_with_the_block_it_is_the_chance_that_decoding_gave_the_reply(
+    backend, in_reply, monkeypatch
+):
     pipeline = faces.firing_in_replies(backend) if in_reply else eager_lm(backend)._pipeline
     prompt, chances = pipeline.prompter.prompt(conversation(QUESTION)), []
 
-    class Recording(Sampler):
-        def choose(self, logits, random):
-            chances.append(log_softmax(logits).max())
-            return super().choose(logits, random)
+    def choose(sampler, logits, random):
+        chances.append(log_softmax(logits).max())
+        return int(logits.argmax())
 
-    job = Job(Draft(pipeline.request(prompt, 6, Recording()), pipeline.prompter))
+    monkeypatch.setattr(Sampler, "choose", choose)
+    job = Job(Draft(pipeline.request(prompt, 6), pipeline.prompter))
     list(Engine(pipeline, 1).run([job]))
     assert len(job.fires) == 1 + in_reply
     whole, first = score(pipeline, [prompt] * 2, [job.draft.ids, job.draft.ids[:1]])
