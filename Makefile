@@ -83,6 +83,7 @@ wheel: setup
 pretrained: setup
 	$(BIN)/python -m extract.dump --run runs/reason --recipe reason
 	$(BIN)/python -m train.encoder --run runs/reason
+	$(BIN)/python -m train.skills --run runs/reason
 	$(BIN)/python -m vsa_jax export --run runs/reason --out vsa_jax/packaged/pretrained --overwrite
 
 pretrained-1.7b: setup

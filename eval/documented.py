@@ -5,20 +5,48 @@ A table stands between the comments `<!-- table NAME -->` and `<!-- end -->`.
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from eval.figures import Figures, quoted
 from eval.scoring import wilson_interval
-from eval.worked.figures import SHARES, comparison_text, share_text
+from eval.worked.figures import comparison_text, share_text
 from vsa_jax.cli.command import run_command
 
 ROOT = Path(__file__).parent.parent
 PLACE = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 MODELS = {"360m": "360M", "1.7b": "1.7B"}
-WORKED_METHODS = {"standard": "alone", "ns": "with the block", "calculator": "`calculator`"}
+METHODS = {"standard": "model alone", "calculator": "regex calculator", "ns": "with the block"}
+SETS = {
+    "skills": "skills",
+    "everyday": "everyday arithmetic",
+    "wording": "two integers, freely worded",
+    "traps": "traps",
+    "look_alikes": "look-alikes",
+    "prose": "prose",
+    "roman": "Roman numerals",
+    "near_misses": "near misses",
+    "non_math": "prompts with no mathematics",
+    "train-1000.jsonl": "GSM8K questions",
+    "no_calculation": "replies with no calculation",
+}
+NEW_TRAPS = "traps of kinds unseen in training"
+LEFT_ALONE = ("look_alikes", "prose")
+GGUFS = {"q8": "Q8_0", "q4": "Q4_K_M"}
+GAINS = {
+    "gain": "more problems right",
+    "fall_in_wrong_sums": "fall in wrong sums",
+    "share_of_calculators_gain": "share of the calculator's gain",
+}
 TIMING = ("work", "ours, s", "baseline, s", "ratio (range)")
+TIMED = {
+    "watch_overhead": "watching, against ours without",
+    "extract": "extraction",
+    "finetune_step": "fine-tune",
+    "attach_overhead": "attached, against no block",
+}
 COMPARED = {
     "unaided": ("paper_test_split", "standard"),
     "chain of thought †": ("cot", "cot"),
@@ -38,151 +66,190 @@ def _load(name: str) -> Figures:
     return json.loads((ROOT / f"docs/results/{name}.json").read_text(encoding="utf-8"))
 
 
-def _link(name: str) -> str:
-    return f"[`{name}`](results/{name}.json)"
+def _link(name: str, label: str) -> str:
+    return f"[{label}](results/{name}.json)"
+
+
+def _words(key: str) -> str:
+    return SETS.get(key, key.replace("_", " "))
 
 
 def _share(hits: float, count: int) -> str:
     low, high = wilson_interval([n < round(hits) for n in range(count)])
-    return f"{100 * hits / count:.1f}% ({low:.1f}-{high:.1f}), {round(hits):,} of {count:,}"
+    return f"{100 * hits / count:.1f}% ({low:.1f}-{high:.1f})"
 
 
-def _pooled(groups: Iterable[Figures], method: str) -> str:
-    counts = [(own[quoted(method)[0]] * own["n"] / 100, own["n"]) for own in groups]
-    return _share(sum(hits for hits, _ in counts), sum(count for _, count in counts))
+def _count(figures: Figures, method: str, verdict: str) -> tuple[int, int]:
+    """Of the questions that this method was asked."""
+    return figures[method].get(verdict, 0), sum(figures[method].values())
 
 
-def _overall(name: str, method: str = "ns") -> str:
-    return _pooled([_load(name)["summary"][method]["overall"]], method)
+def _answer_sets(name: str) -> Iterator[tuple[str, str, Figures]]:
+    """Each set's key, title and counts. The traps' new kinds follow the traps."""
+    for key, own in _load(name)["sets"].items():
+        yield key, _words(key), own
+        if new := [kind for title, kind in own["kinds"].items() if title.startswith("new_")]:
+            counts = {
+                method: sum((Counter(kind[method]) for kind in new), Counter[str]())
+                for method in ("audited", "bare")
+            }
+            yield key, NEW_TRAPS, counts | {"n": sum(kind["n"] for kind in new)}
 
 
-def _on_the_papers_rules(sources: Sources) -> Rows:
-    yield "", "right", "loss", "file"
-    rules = _load("paper_test_split")["trained_rules"]
-    for label, (name, method) in sources.items():
-        groups = [_load(name)["methods"][method][rule] for rule in rules]
-        loss = sum(own["loss"] for own in groups) / len(groups)
-        yield label, _pooled(groups, method), f"{loss:.2f}", _link(name)
-
-
-def _by_rule(sources: Sources) -> Rows:
-    yield "% right", *sources
-    columns = [(_load(name)["methods"][method], method) for name, method in sources.values()]
-    for rule in columns[0][0]:
-        yield f"`{rule}`", *(f"{own[rule][quoted(method)[0]]:.1f}" for own, method in columns)
+def _verdicts(key: str, own: Figures, method: str) -> tuple[str, str]:
+    right, wrong = (_share(*_count(own, method, verdict)) for verdict in ("right", "wrong"))
+    return "" if key in LEFT_ALONE else right, wrong
 
 
 def headline() -> Rows:
-    yield (
-        "SmolLM2, on word problems",
-        "n",
-        "right: alone",
-        "with the block",
-        "wrong sums: alone",
-        "with the block",
-    )
-    for size, title in MODELS.items():
-        summary = _load(f"worked_{size}")["summary"]
-        pair = [summary[method]["overall"] for method in ("standard", "ns")]
-        cells = (f"{own[name]:.0f}%" for name in ("score", "wrong_sums") for own in pair)
-        yield title, pair[0]["n"], *cells
+    def cell(hits: int, count: int) -> str:
+        return f"{100 * hits / count:.0f}% of {count}"
+
+    yield "SmolLM2-360M-Instruct", *METHODS.values()
+    summary = _load("worked_360m")["summary"]
+    for figure, title in (("score", "word problems right"), ("wrong_sums", "their sums wrong")):
+        yield title, *(cell(*summary[method]["overall"][f"{figure}_of"]) for method in METHODS)
+    skills = _load("answers")["sets"]["skills"]
+    alone, ours = (cell(*_count(skills, method, "right")) for method in ("alone", "audited"))
+    yield "units, dates, letters and lists right", alone, "not run", ours
 
 
-def _worked(name: str) -> Rows:
-    results = _load(name)
-    methods = {WORKED_METHODS[m]: own["overall"] for m, own in results["summary"].items()}
-    yield _link(name), *methods
-
-    def of_the_block(title: str, cell: str) -> Sequence[str]:
-        return title, *(cell if m == WORKED_METHODS["ns"] else "" for m in methods)
-
-    for figure, title in SHARES.items():
-        yield title, *(share_text(own, figure) for own in methods.values())
-    yield "fires", *(own["fires"] for own in methods.values())
-    yield "replies cut off", *(own["cut_off"] for own in methods.values())
-    for title, figures in results["comparisons"].items():
-        yield of_the_block(title.replace("_", " "), comparison_text(figures))
-    for title, figures in results["negatives"].items():
-        yield of_the_block(f"`{title}` replies unchanged", share_text(figures, "unchanged"))
+def how_often_wrong() -> Rows:
+    yield "whole questions", "computed wrongly"
+    for key, title, own in _answer_sets("answers"):
+        if key not in ("wording", "prose"):
+            yield title, "{} of {}".format(*_count(own, "audited", "wrong"))
 
 
-def _gate(names: dict[str, str]) -> Rows:
-    gates = [_load(name)["gate"] for name in names.values()]
-    yield "", *(f"{label}: {_link(name)}" for label, name in names.items())
-    yield "questions answered rightly", *map(_overall, names.values())
-    yield "computed wrongly", *(_share(g["problems"]["wrong"], g["problems"]["n"]) for g in gates)
-    for title in gates[0]["negatives"]:
-        sets = (gate["negatives"].get(title) for gate in gates)
-        yield (
-            f"`{title}` given a wrong number",
-            *(_share(s["wrong"], s["n"]) if s else "" for s in sets),
-        )
+def _answers(name: str) -> Rows:
+    yield _link(name, "set"), "n", "right", "wrong", "right, no audit", "wrong, no audit"
+    for key, title, own in _answer_sets(name):
+        yield title, own["n"], *_verdicts(key, own, "audited"), *_verdicts(key, own, "bare")
 
 
-def everyday_kinds() -> Rows:
-    kinds = _load("reason_everyday")["summary"]["ns"]["by_family"]
-    yield "right, of about 40 a kind", "kinds"
-    for low, high, title in ((95, 101, "95% or more"), (85, 95, "85 to 95%"), (0, 85, "under 85%")):
-        found = (
-            f"{k} {own['score']:.1f}" for k, own in kinds.items() if low <= own["score"] < high
-        )
-        yield title, ", ".join(found) or "none"
+def skills() -> Rows:
+    yield "kind", "right", "wrong", "model alone, right"
+    for kind, own in _load("answers")["sets"]["skills"]["kinds"].items():
+        ours, alone = ("{}/{}".format(*_count(own, m, "right")) for m in ("audited", "alone"))
+        yield _words(kind), ours, _count(own, "audited", "wrong")[0], alone
 
 
-def _curve(name: str, negatives: str) -> Rows:
-    yield "threshold", "% answered", "% of those wrong", f"% of `{negatives}` given a wrong number"
-    for point in _load(name)["gate"]["curve"]:
-        if point["threshold"] in (0.3, 0.5, 0.7, 0.9):
-            cells = point["coverage"], point["error"], point["wrong_on_negatives"][negatives]
+def variants() -> Rows:
+    yield "", "set", "n", "right", "wrong"
+    for name, label in {"apps": "apps' prompts", **GGUFS, "roman": "`roman-block`"}.items():
+        for key, title, own in _answer_sets(f"answers_{name}"):
+            yield _link(f"answers_{name}", label), title, own["n"], *_verdicts(key, own, "audited")
+
+
+def _worked(name: str, others: Mapping[str, str]) -> Rows:
+    """The file's methods, and then the block's row of each other file."""
+    summary = _load(name)["summary"]
+    sources = [(name, method, label) for method, label in METHODS.items() if method in summary]
+    sources += [(other, "ns", label) for other, label in others.items()]
+    yield "", "n", "right", "wrong sums", "computed wrongly", "cut off"
+    for file, method, label in sources:
+        own = _load(file)["summary"][method]["overall"]
+        right = _share(*own["score_of"])
+        wrong = ("{}/{}".format(*own[f"{figure}_of"]) for figure in ("wrong_sums", "wrong_fires"))
+        yield _link(file, label), own["n"], right, *wrong, own["cut_off"]
+
+
+def gains() -> Rows:
+    results = _load("worked_360m")
+    yield "", METHODS["ns"]
+    yield from ((GAINS[key], comparison_text(own)) for key, own in results["comparisons"].items())
+    for key, own in results["negatives"].items():
+        yield f"{_words(key)}, unchanged", share_text(own, "unchanged")
+
+
+def _totals(name: str, method: str) -> tuple[int, str, str]:
+    """On the paper's trained rules: how many problems, the share that is right, and the loss."""
+    figures = _load(name)["methods"][method]
+    groups = [figures[rule] for rule in _load("paper_test_split")["trained_rules"]]
+    hits = sum(own[quoted(method)[0]] * own["n"] / 100 for own in groups)
+    count, loss = sum(own["n"] for own in groups), sum(own["loss"] for own in groups) / len(groups)
+    return count, _share(hits, count), f"{loss:.2f}"
+
+
+def _on_the_papers_rules(sources: Sources) -> Rows:
+    yield "", "n", "right", "loss"
+    for label, (name, method) in sources.items():
+        yield _link(name, label), *_totals(name, method)
+
+
+def comparison() -> Rows:
+    yield "% right", *(_link(name, label) for label, (name, _) in COMPARED.items())
+    columns = [(_load(name)["methods"][method], method) for name, method in COMPARED.values()]
+    for rule in columns[0][0]:
+        yield _words(rule), *(f"{own[rule][quoted(method)[0]]:.1f}" for own, method in columns)
+    _, right, loss = zip(*(_totals(*source) for source in COMPARED.values()), strict=True)
+    yield "**total**", *right
+    yield "loss", *loss
+
+
+def wording() -> Rows:
+    yield "", "n", "right", "computed wrongly"
+    for label, name, method in (
+        ("`chat`, 1 to 12 digits", "chat_lengths", "ns"),
+        ("unaided, 1 to 12 digits", "standard_lengths", "standard"),
+    ):
+        own = _load(name)["summary"][method]["overall"]
+        right = _share(own[quoted(method)[0]] * own["n"] / 100, own["n"])
+        yield _link(name, label), own["n"], right, ""
+    for label, name in (
+        ("`chat`, free wording", "chat_wording"),
+        ("`paper`, its own problems", "paper_test_split"),
+        ("`chat` on GPT-2 †", "gpt2_wording"),
+    ):
+        results = _load(name)
+        own, gate = results["summary"]["ns"]["overall"], results["gate"]
+        right = _share(own["score"] * own["n"] / 100, own["n"])
+        yield _link(name, label), own["n"], right, _share(gate["problems"]["wrong"], own["n"])
+        for key, other in gate["negatives"].items():
+            yield f"… {_words(key)}", other["n"], "", _share(other["wrong"], other["n"])
+
+
+def wording_curve() -> Rows:
+    yield "threshold", "% answered", "% of those wrong", "% of near misses wrong"
+    for point in _load("chat_wording")["gate"]["curve"]:
+        if point["threshold"] in (0.5, 0.9):
+            cells = point["coverage"], point["error"], point["wrong_on_negatives"]["near_misses"]
             yield point["threshold"], *(f"{cell:.1f}" for cell in cells)
 
 
-def _right(sources: Sources) -> Rows:
-    yield "", "right", "file"
-    yield from ((label, _overall(*source), _link(source[0])) for label, source in sources.items())
-
-
-def _timing(name: str, row: Figures) -> tuple[str, ...]:
+def _timing(row: Figures) -> tuple[str, ...]:
     ratio = "**{:.2f}** ({:.2f}-{:.2f})".format(row["ratio"], *row["ratio_range"])
-    return f"`{name}`", row["work"], f"{row['ours']:.2f}", f"{row['baseline']:.2f}", ratio
+    return row["work"], f"{row['ours']:.2f}", f"{row['baseline']:.2f}", ratio
 
 
 def against_torch() -> Rows:
-    yield _link("speed"), *TIMING
-    yield from (_timing(name, row) for name, row in _load("speed").items())
+    yield _link("speed", "what"), *TIMING
+    yield from ((TIMED.get(key, _words(key)), *_timing(row)) for key, row in _load("speed").items())
 
 
 def against_llamacpp() -> Rows:
-    yield _link("speed_gguf"), *TIMING, "ratio to lookup decoding"
+    yield _link("speed_gguf", TIMING[0]), *TIMING[1:], "ratio to lookup decoding"
     for name, row in _load("speed_gguf").items():
-        yield *_timing(name, row), f"{row['lookup_ratio']:.2f}" if "lookup" in row else ""
+        yield *_timing(row), f"{row['lookup_ratio']:.2f}" if "lookup" in row else ""
         if name == "gguf_start":
             peaks = (f"{row[key]:.0f} MiB" for key in ("peak_mib", "baseline_peak_mib"))
-            yield "", "its peak memory", *peaks, "", ""
-
-
-def agreement() -> Rows:
-    results = _load("agreement")
-    yield f"{_link('agreement')}, of {results['n']}", "same text as JAX", "same trace"
-    for name, title in (("torch", "`--backend torch`"), ("attached", "`attach`, with `generate`")):
-        yield title, results[name]["same_text"], results[name]["same_trace"]
+            yield "its peak memory", *peaks, "", ""
 
 
 def resources() -> Rows:
     results = _load("resources")
     resident, perplexity = results["resident_mib"], results["perplexity"]
-    yield _link("resources"), ""
+    yield _link("resources", "in JAX"), ""
     yield (
         f"resident MiB after {', '.join(resident)} prompts",
         ", ".join(map(str, resident.values())),
     )
-    yield "peak MiB", results["peak_mib"]
     yield from ((f"perplexity in {dtype}", f"{own:.2f}") for dtype, own in perplexity.items())
 
 
 def serving() -> Rows:
     results = _load("serving")
-    yield _link("serving"), ""
+    yield _link("serving", "served"), ""
     if row := results.get("throughput"):
         rates = (f"{row[f'{side}_tokens_per_second']:.0f}" for side in ("served", "offline"))
         yield "tokens a second, served and offline", " and ".join(rates)
@@ -202,63 +269,49 @@ def serving() -> Rows:
 
 TABLES: dict[str, Callable[[], Rows]] = {
     "headline": headline,
-    "worked_360m": lambda: _worked("worked_360m"),
-    "worked_large": lambda: _worked("worked_1.7b"),
-    "gsm8k": lambda: _worked("gsm8k_360m"),
-    "everyday": lambda: _gate({"360M": "reason_everyday"}),
-    "everyday_kinds": everyday_kinds,
-    "everyday_curve": lambda: _curve("reason_everyday", "look_alikes"),
-    "reason_sets": lambda: _right(
-        {
-            "random expressions in symbols": ("reason_expressions", "ns"),
-            "the paper's test set": ("reason_paper", "ns"),
-            "integers of 1 to 12 digits": ("reason_lengths", "ns"),
-        }
+    "wrong": how_often_wrong,
+    "answers": lambda: _answers("answers"),
+    "skills": skills,
+    "variants": variants,
+    "worked": lambda: _worked(
+        "worked_360m", {f"worked_{key}": f"in {title}" for key, title in GGUFS.items()}
     ),
-    "own_rule": lambda: _right(
-        {"`luhn.csv`": ("luhn", "ns"), "`everyday`": ("luhn_everyday", "ns")}
-    ),
-    "agreement": agreement,
-    "resources": resources,
+    "gains": gains,
+    "smollm3_answers": lambda: _answers("answers_smollm3"),
+    "smollm3_worked": lambda: _worked("worked_smollm3", {}),
+    "peer": against_llamacpp,
     "serving": serving,
-    "gpt2": lambda: _gate({"GPT-2": "gpt2_wording"}),
-    "comparison": lambda: _on_the_papers_rules(COMPARED),
-    "comparison_by_rule": lambda: _by_rule(COMPARED),
-    "ablations": lambda: _on_the_papers_rules(
-        {
-            "no fine-tune": ("ablations", "oracle"),
-            "50/50 mixing, 20 steps": ("ablations", "oracle:even"),
-            "RMS-norm mixing, 20 steps": ("ablations", "oracle:rms"),
-        }
-    ),
-    "larger": lambda: _on_the_papers_rules(
-        {
-            f"{title}, {label}": (f"small_{recipe}_{size}", method)
-            for label, recipe, method in (
-                ("unaided", "paper", "standard"),
-                ("`paper`", "paper", "ns"),
-                ("`paper`, true operands", "paper", "oracle"),
-                ("`chat`", "chat", "ns"),
-            )
-            for size, title in MODELS.items()
-        }
-    ),
-    "authors": lambda: _by_rule(
+    "torch": against_torch,
+    "resources": resources,
+    "comparison": comparison,
+    "authors": lambda: _on_the_papers_rules(
         {
             "unaided": ("paper", "standard"),
             "`paper`": ("paper", "ns"),
             "`paper`, true operands": ("paper", "oracle"),
             "`chat`": ("chat_zero_shot", "ns"),
-            "`chat`, two worked examples": ("chat_two_shot", "ns"),
+            "`chat`, `--shots 2`": ("chat_two_shot", "ns"),
         }
     ),
-    "lengths": lambda: _right(
-        {"`chat`": ("chat_lengths", "ns"), "unaided": ("standard_lengths", "standard")}
+    "small": lambda: _on_the_papers_rules(
+        {
+            "no fine-tune": ("ablations", "oracle"),
+            "50/50 mixing": ("ablations", "oracle:even"),
+            "RMS-norm mixing": ("ablations", "oracle:rms"),
+        }
+        | {
+            f"{title}, {label}": (f"small_{recipe}_{size}", method)
+            for label, recipe, method in (
+                ("unaided", "paper", "standard"),
+                ("`paper`", "paper", "ns"),
+                ("true operands", "paper", "oracle"),
+                ("`chat`", "chat", "ns"),
+            )
+            for size, title in MODELS.items()
+        }
     ),
-    "wording": lambda: _gate({"`chat`": "chat_wording", "`paper`": "paper_test_split"}),
-    "wording_curve": lambda: _curve("chat_wording", "near_misses"),
-    "peer": against_llamacpp,
-    "torch": against_torch,
+    "wording": wording,
+    "wording_curve": wording_curve,
 }
 
 

@@ -66,7 +66,7 @@ def test_the_commands_that_follow_the_paper_to_the_letter(tmp_path, monkeypatch)
         "train.lora": "--examples 16 --learning-rates 1e-4",
         "eval.benchmark": "--limit 10 --max-new-tokens 2 --cot-tokens 2 --negatives",
     }
-    page = (ROOT / "docs/paper.md").read_text()
+    page = (ROOT / "docs/paper.md").read_text().split("```")[1]
     for module, flags in re.findall(r"^python -m (\S+) (.*)", page, re.MULTILINE):
         extra = "" if module == "eval.report" else "--dtype float32"
         monkeypatch.setattr(sys, "argv", f"- {flags} {smaller.get(module, '')} {extra}".split())
