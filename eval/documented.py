@@ -5,7 +5,6 @@ A table stands between the comments `<!-- table NAME -->` and `<!-- end -->`.
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +31,6 @@ SETS = {
     "train-1000.jsonl": "GSM8K questions",
     "no_calculation": "replies with no calculation",
 }
-NEW_TRAPS = "traps of kinds unseen in training"
 LEFT_ALONE = ("look_alikes", "prose")
 GGUFS = {"q8": "Q8_0", "q4": "Q4_K_M"}
 GAINS = {
@@ -85,15 +83,8 @@ def _count(figures: Figures, method: str, verdict: str) -> tuple[int, int]:
 
 
 def _answer_sets(name: str) -> Iterator[tuple[str, str, Figures]]:
-    """Each set's key, title and counts. The traps' new kinds follow the traps."""
-    for key, own in _load(name)["sets"].items():
-        yield key, _words(key), own
-        if new := [kind for title, kind in own["kinds"].items() if title.startswith("new_")]:
-            counts = {
-                method: sum((Counter(kind[method]) for kind in new), Counter[str]())
-                for method in ("audited", "bare")
-            }
-            yield key, NEW_TRAPS, counts | {"n": sum(kind["n"] for kind in new)}
+    """Each set's key, title and counts."""
+    return ((key, _words(key), own) for key, own in _load(name)["sets"].items())
 
 
 def _verdicts(key: str, own: Figures, method: str) -> tuple[str, str]:

@@ -15,6 +15,7 @@ from vsa_jax.tables.text_file import TextFile
 from vsa_jax.text.messages import Message
 
 TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+|[:/]")
+WHOLE_HOUR = re.compile(r":00(?= ?[ap]m\b)")
 QUANTITY = re.compile(rf"({NUMBER}) ?(\D.*)")
 
 
@@ -26,7 +27,8 @@ class Question(NamedTuple):
 
 
 def _tokens(text: str) -> list[str]:
-    return [token.replace(",", "") for token in TOKEN.findall(text.casefold())]
+    text = WHOLE_HOUR.sub("", text.casefold())
+    return [token.replace(",", "") for token in TOKEN.findall(text)]
 
 
 def _is_number(token: str) -> bool:
