@@ -63,6 +63,7 @@ def test_an_operand_is_copied_without_the_marks_around_it(tokens, copied):
         ("3 kg + half of 250 g", ["3 kg", "250 g"], '"half"'),
         ("It is half term. 3 kg + 250 g", ["3 kg", "250 g"], None),
         ("3 kg +- 250 g", ["3 kg", "250 g"], '"+-"'),
+        ("7.5/3/4", ["7.5", "3/4"], "or twice"),
         ("3! + 2", ["3", "2"], "what follows"),
         ("3 kg and 250 g each", ["3 kg", "250 g"], None),
     ],
@@ -71,6 +72,14 @@ def test_the_audit(text, operands, reason):
     places = [Place("x", text.index(own), text.index(own) + len(own)) for own in operands]
     found = unexplained(text, places, SKILLS["add"], LEXICON)
     assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize(("word", "vetoes_a_sure_reading"), [("half", True), ("lunch", False)])
+def test_a_mild_word_vetoes_only_in_doubt(word, vetoes_a_sure_reading):
+    lexicon = Lexicon({"half": (), "lunch": ()}, {}, ["lunch"])
+    asked = f"3 and 4 {word}", [Place("x", 0, 1), Place("x", 6, 7)], SKILLS["add"], lexicon
+    assert word in unexplained(*asked, is_sure=False)
+    assert bool(unexplained(*asked, is_sure=True)) == vetoes_a_sure_reading
 
 
 def test_a_prompt_is_split_into_sentences_and_lines():

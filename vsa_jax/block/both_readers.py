@@ -10,17 +10,18 @@ from vsa_jax.block.expression_reader import ExpressionReader
 from vsa_jax.block.instructions import Instructions, read_instructions
 from vsa_jax.block.operand_audit import Around
 from vsa_jax.block.pointer import Pointing
-from vsa_jax.block.skill_reader import SkillReader
+from vsa_jax.block.skill_reader import SURE_OF_A_SKILL, SkillReader
 from vsa_jax.block.states import View
 from vsa_jax.block.trace import Trace, shut
-from vsa_jax.skills.classes import EXPRESSION, GIVEN, PLACES, SUMS, TODAY
+from vsa_jax.skills.classes import BACKWARDS, EXPRESSION, GIVEN, PICKS, PLACES, SUMS, TODAY
 from vsa_jax.symbolic.rules import BUILT_IN_RULES
 
 MOST_TOKENS = 8192
 # These were chosen on development questions. Where the pointer is sure that a message is an
 # expression, the transcriber needs only this share of the threshold.
 SURE, SHARE_WHEN_SURE = 0.9, 0.6
-VETO_BELOW = 0.5
+VETO_BELOW, VETO_BELOW_WHEN_CLEAR, CLEAR = 0.5, 0.2, 0.95
+VETO_IF_BACKWARDS_ABOVE = 0.2
 CONTRADICTS_ABOVE = 0.5
 # Where both readers find the same value, these may write it with its unit.
 WITH_UNITS = ("add", "subtract", "multiply", "divide", "total", "mean")
@@ -82,6 +83,8 @@ class BothReaders:
             return expression
         if skill.solution == expression.solution:
             return skill if skill.skill in WITH_UNITS else expression
+        if skill.skill in PICKS and (skill.confidence or 0) > SURE_OF_A_SKILL:
+            return skill
         return shut(expression, f"it may mean {expression.expression} or {skill.expression}")
 
     def _expression(
@@ -93,8 +96,10 @@ class BothReaders:
         # The pointer has never seen a rule of the user's own.
         if not trace.fired or trace.rule not in (*BUILT_IN_RULES, EXPRESSION):
             return trace
-        if chance < VETO_BELOW:
+        if chance < (VETO_BELOW_WHEN_CLEAR if (trace.confidence or 0) > CLEAR else VETO_BELOW):
             return shut(trace, "the message may ask for more than the calculation in it")
+        if sum(pointing.chances.get(name, 0) for name in BACKWARDS) > VETO_IF_BACKWARDS_ABOVE:
+            return shut(trace, "the message may ask for the amount before a percentage")
         around = Around.of_numbers("".join(view.pieces[slice(*view.turns[-1][1:])]))
         unread = audit and self.built_in.lexicon.unread(around, EXPRESSION)
         return shut(trace, unread) if unread else trace

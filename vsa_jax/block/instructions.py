@@ -16,7 +16,7 @@ from vsa_jax.text.chat_template import Turn
 
 LONGEST_SENTENCE = 96
 # A long prompt has a hundred sentences, and any one of them can shut the gate.
-OBJECTS_ABOVE = 0.8
+OBJECTS_ABOVE, OBJECTS_ABOVE_WHEN_FEW, FEW_SENTENCES = 0.8, 0.5, 3
 ENDS_A_SENTENCE = re.compile(r"[^\W\d]{2}[\"')]?[.?!][\"')*]*\Z|\d\d[.?!]\Z")
 
 
@@ -55,13 +55,14 @@ def read_instructions(
     pointings = pointer.point([view.states[span] for span in spans], "instruction")
     given: dict[str, Sequence[str]] = {}
     objection = None
+    limit = OBJECTS_ABOVE if len(spans) > FEW_SENTENCES else OBJECTS_ABOVE_WHEN_FEW
     for span, pointing in zip(spans, pointings, strict=True):
         pieces, name = view.pieces[span], pointing.name
         text = "".join(pieces)
         found = copied_from(text, places_of(pieces, pointing.tags)).get(name, ())
         # An operand that is missing, or given in two ways, is not to be guessed.
         is_unclear = name in wanted and (len(found) != 1 or given.setdefault(name, found) != found)
-        wants_more = name != NOTHING and pointing.chances[WANTS_MORE] > OBJECTS_ABOVE
+        wants_more = name != NOTHING and pointing.chances[WANTS_MORE] > limit
         if wants_more or (is_unclear and name == PLACES):
             objection = objection or text.strip()
         elif is_unclear:

@@ -42,7 +42,7 @@ class Around(NamedTuple):
 
 
 def words_of(text: str) -> set[str]:
-    return {word.strip() for word in WORD.findall(text.lower())}
+    return {word.strip() for word in WORD.findall(text.lower().replace("\N{MINUS SIGN}", "-"))}
 
 
 class Lexicon(NamedTuple):
@@ -50,17 +50,22 @@ class Lexicon(NamedTuple):
 
     near: Mapping[str, Collection[str]]
     anywhere: Mapping[str, Collection[str]]
+    mild: Collection[str] = ()
+    """Near words that are as often small talk. They veto only a reading that is in doubt."""
 
-    def unread(self, around: Around, name: str) -> str | None:
-        for known, text in zip(self, around, strict=True):
-            for word in sorted(words_of(text)):
+    def unread(self, around: Around, name: str, is_sure: bool = False) -> str | None:
+        for known, text in zip((self.near, self.anywhere), around, strict=True):
+            passed = self.mild if is_sure and known is self.near else ()
+            for word in sorted(words_of(text).difference(passed)):
                 is_new_mark = known is self.near and not word.isalpha()
                 if name not in known.get(word, () if is_new_mark else (name,)):
                     return f'"{word}" may bear on the answer, and was not read'
         return None
 
 
-def unexplained(text: str, places: Sequence[Place], skill: Skill, lexicon: Lexicon) -> str | None:
+def unexplained(
+    text: str, places: Sequence[Place], skill: Skill, lexicon: Lexicon, is_sure: bool = False
+) -> str | None:
     """Why the reading does not account for the text, if it does not."""
     for _, start, stop in places:
         for edge in (start, stop):
@@ -76,9 +81,12 @@ def unexplained(text: str, places: Sequence[Place], skill: Skill, lexicon: Lexic
     for first, second in pairwise(places):
         if first.stop == second.start:
             return f'nothing joins the parts of "{text[first.start : second.stop]}"'
+        both = text[first.start : second.stop]
+        if text[first.stop : second.start] == "/" and both.count("/") > 1:
+            return f'"{both}" may divide by a fraction, or twice'
     around = Around.of(text, places)
     constants = NUMBER.findall(skill.shown) if isinstance(skill.shown, str) else []
     for number in NUMBER.findall(around.near):
         if number.replace(",", "") not in constants:
             return f"the number {number} was not read"
-    return lexicon.unread(around, skill.name)
+    return lexicon.unread(around, skill.name, is_sure)

@@ -15,6 +15,8 @@ from vsa_jax.symbolic.reals import Approximation
 from vsa_jax.symbolic.rules import Declined
 from vsa_jax.symbolic.writing import PLAIN_NUMBER
 
+SURE_OF_A_SKILL = 0.97
+
 
 def chance_of_its_class(pointing: Pointing) -> float:
     alike = next((group for group in ALIKE if pointing.name in group), [pointing.name])
@@ -65,7 +67,8 @@ class SkillReader:
         try:
             if not confidence > threshold:
                 raise Declined(f"no calculation is clear ({confidence:.2f}, needs {threshold:g})")
-            if audit and (left := unexplained(text, places, skill, self.lexicon)):
+            is_sure = confidence > SURE_OF_A_SKILL
+            if audit and (left := unexplained(text, places, skill, self.lexicon, is_sure)):
                 raise Declined(left)
             result = skill.solve(copied)
             # An answer may repeat the user's text, and is printed as it is.

@@ -15,6 +15,10 @@ SUMS = (
     *("bitwise_and", "bitwise_or", "bitwise_xor"),
 )
 """The skills whose questions, with plain numbers, the transcriber reads as well."""
+PICKS = ("largest", "smallest", "larger", "smaller")
+"""The transcriber often takes these for sums, so a sure pointer overrules it."""
+BACKWARDS = ("before_rise", "before_discount", "tax_contained")
+"""The transcriber knows percentages only forwards."""
 ALIKE = (
     ("add", "duration_sum"),
     ("subtract", "duration_difference"),

@@ -68,7 +68,7 @@ class Skill:
             texts = copied.get(name, ())
             if not (texts or operand.optional):
                 raise Declined(f"no {name} was found for {self.name}")
-            if len(texts) > 1 and not operand.repeats:
+            if len(set(texts)) > 1 and not operand.repeats:
                 raise Declined(f"{self.name} takes one {name}, and {len(texts)} were found")
             if parsed := tuple(map(operand.parse, texts)):
                 values[name] = parsed if operand.repeats else parsed[0]

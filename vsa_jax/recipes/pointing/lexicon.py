@@ -26,13 +26,14 @@ def learn_lexicon(lessons: Iterable[Lesson]) -> Lexicon:
             for seen, own in zip((near, anywhere), around, strict=True):
                 for word in words_of(own) if is_answered else ():
                     seen[word] |= part.classes if part.places else {EXPRESSION}
-    lines = (line for section in read_sections("bearing_words").values() for line in section)
-    listed = {word for line in lines for word in line.split()}
+    sections = read_sections("bearing_words")
+    strong, mild = (set(" ".join(sections[name]).split()) for name in ("strong", "mild"))
     marks = {word for word in near if not word.isalpha()}
     warning = (
         w for w, n in uses.items() if declined[w] >= max(FEWEST_USES, LEAST_SHARE_DECLINED * n)
     )
     return Lexicon(
-        {word: sorted(near[word]) for word in sorted(listed | marks)},
+        {word: sorted(near[word]) for word in sorted(strong | mild | marks)},
         {word: sorted(anywhere[word]) for word in sorted(warning)},
+        sorted(mild),
     )
