@@ -208,7 +208,7 @@ def test_the_readmes_examples(lm, monkeypatch, capsys):
     monkeypatch.setattr(NeurosymbolicLM, "load", lambda *args, **kwargs: lm)
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     commands = re.findall(r"(?ms)^\$ python -m vsa_jax ask (.*?)\n(.*?)^(?=\$ python|```)", readme)
-    assert len(commands) == 3
+    assert len(commands) == 4
     for arguments, shown in commands:
         ask.ask(tyro.cli(ask.Options, args=shlex.split(arguments), config=[FlagCreatePairsOff]))
         output = capsys.readouterr()
