@@ -44,11 +44,16 @@ class Options(ModelOptions):
     """A Python file of functions marked with @vsa_jax.skill."""
     rounds: int = 5
     """How often each built-in phrasing is drawn. Your own skills take one round."""
-    epochs: int = 7
+    epochs: int | None = None
+    """Default: 7, or 2 for your own skills, whose reader starts from the built-in one."""
     members: int = 2
     seed: int = 0
     overwrite: bool = False
     """Replace a reader that was trained with other settings."""
+
+    @property
+    def epochs_or_default(self) -> int:
+        return self.epochs or (2 if self.skills else 7)
 
 
 def train(options: Options) -> None:
@@ -59,7 +64,11 @@ def train(options: Options) -> None:
     code = options.skills.read_bytes() if options.skills else None
     own = load_skills(code, options.skills) if options.skills and code is not None else {}
     run = _target(source := open_run(options.run), options)
-    settings = {name: getattr(options, name) for name in ("epochs", "members", "seed")}
+    settings: dict[str, object] = {
+        "epochs": options.epochs_or_default,
+        "members": options.members,
+        "seed": options.seed,
+    }
     settings |= {"source": content_digest(code)} if code else {"rounds": options.rounds}
     folder = run.pointers / (OWN if own else BUILT_IN)
     with run.lock():
@@ -128,7 +137,7 @@ def _fit(
     else:
         draw, start = partial(built_in_course, options.rounds, options.seed), None
     course = [*draw("train")]
-    budget = Budget(options.epochs, options.seed, options.members)
+    budget = Budget(options.epochs_or_default, options.seed, options.members)
     progress = run.unfinished("skills", settings)
     pointer = fit_pointer(passages(course), vocabulary, budget, progress, start)
     lexicon = learn_lexicon(lesson for shard in course for lesson in shard)
