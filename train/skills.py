@@ -141,6 +141,10 @@ def _fit(
     progress = run.unfinished("skills", settings)
     pointer = fit_pointer(passages(course), vocabulary, budget, progress, start)
     lexicon = learn_lexicon(lesson for shard in course for lesson in shard)
+    if own and built_in:
+        # This course declines every other skill's question, so it takes common words for warnings.
+        shared = sorted(lexicon.anywhere.keys() & built_in.lexicon.anywhere.keys())
+        lexicon = lexicon._replace(anywhere={word: lexicon.anywhere[word] for word in shared})
     return SkillReader(pointer, {}, lexicon), validate(pointer, passages([*draw("validation")]))
 
 
