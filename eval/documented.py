@@ -112,9 +112,9 @@ def how_often_wrong() -> Rows:
             yield title, "{} of {}".format(*_count(own, "audited", "wrong"))
 
 
-def _answers(name: str) -> Rows:
-    yield _link(name, "set"), "n", "right", "wrong", "right, no audit", "wrong, no audit"
-    for key, title, own in _answer_sets(name):
+def answers() -> Rows:
+    yield _link("answers", "set"), "n", "right", "wrong", "right, no audit", "wrong, no audit"
+    for key, title, own in _answer_sets("answers"):
         yield title, own["n"], *_verdicts(key, own, "audited"), *_verdicts(key, own, "bare")
 
 
@@ -261,15 +261,11 @@ def serving() -> Rows:
 TABLES: dict[str, Callable[[], Rows]] = {
     "headline": headline,
     "wrong": how_often_wrong,
-    "answers": lambda: _answers("answers"),
+    "answers": answers,
     "skills": skills,
     "variants": variants,
-    "worked": lambda: _worked(
-        "worked_360m", {f"worked_{key}": f"in {title}" for key, title in GGUFS.items()}
-    ),
+    "worked": lambda: _worked("worked_360m", {"worked_q8": "with the block, in Q8_0"}),
     "gains": gains,
-    "smollm3_answers": lambda: _answers("answers_smollm3"),
-    "smollm3_worked": lambda: _worked("worked_smollm3", {}),
     "peer": against_llamacpp,
     "serving": serving,
     "torch": against_torch,

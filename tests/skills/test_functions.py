@@ -28,7 +28,7 @@ def test_they_agree_with_math():
 
 def test_exact_values_are_written_exactly():
     assert solve("logarithm", x=81, y="₃")[:3] == ("4", 4, False)
-    assert solve("arcsin", x=0.5, unit="degrees") == ("30", 30, False)
+    assert solve("arcsin", x=0.5, unit="degrees")[:3] == ("30", 30, False)
     assert solve("arccos", x=1).text == "0"
     assert solve("arcsin", x=0.5)[::2] == ("0.523599", True)
     assert solve("sum_range", x=1, y=100).text == "5050"

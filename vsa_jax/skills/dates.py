@@ -89,7 +89,7 @@ def date_span_inclusive(
 ) -> Result:
     start, end = _known(x, today), _known(y, today)
     pairs = _pairs(start, end)
-    step = relativedelta(**{f"{start.kind}s": 1})  # type: ignore[arg-type]
+    step = relativedelta(**{f"{start.kind}s": 1})  # type: ignore[arg-type, unused-ignore]
     return _lengths([(first, last + step) for first, last in pairs], start.kind, unit)
 
 
