@@ -56,6 +56,7 @@ def verdict(run: Run, scores: Scores) -> str | None:
         f"it gets {own['right']} of {due} right in {name}"
         for name, own in scores.items()
         if own["right"] < LEAST_RIGHT * (due := own["right"] + own["missed"])
+        and due >= own["declined"]  # a set of look-alikes is not there to be answered
     ]
     if total["wrong"] > MOST_WRONG * total.total():
         faults.append(f"{total['wrong']} of its {total.total()} answers are wrong")
