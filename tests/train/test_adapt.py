@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from tests import tiny
 from tests.conftest import FIXTURES, OPEN
 from train import adapt, adapt_states
+from train.adapt_check import verdict
 from vsa_jax import Block, NeurosymbolicLM, UserError
 from vsa_jax.block.states import rms_normalise
 from vsa_jax.cli import export
@@ -136,3 +138,10 @@ def test_an_export_keeps_the_bridge_and_the_warning(onto_itself, tmp_path):
 def test_bad_options_are_refused(shared, tmp_path, changes, message):
     with pytest.raises(UserError, match=message):
         adapt.adapt(replace(shared, **{"out": tmp_path / "block"} | changes))
+
+
+@pytest.mark.parametrize(("declined", "is_fit"), [(87, True), (0, False)])
+def test_only_a_set_that_is_to_be_answered_must_be_half_answered(tmp_path, declined, is_fit):
+    (run := Run(tmp_path)).scores.mkdir()
+    scores = {"set": Counter(right=5, missed=6, declined=declined)}
+    assert (verdict(run, scores) is None) == is_fit
