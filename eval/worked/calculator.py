@@ -5,7 +5,7 @@ from collections import deque
 from fractions import Fraction
 
 from eval.worked.sums import NUMBER, Due, due_after, value_of
-from vsa_jax.block.steering import Steer, endings
+from vsa_jax.block.steering import STILL_A_NUMBER, Steer, endings
 from vsa_jax.block.watcher import IN_CENTS
 from vsa_jax.generation.loop import Draft, Request
 from vsa_jax.hosts.host import Logits
@@ -43,7 +43,7 @@ class CalculatorDraft(Draft):
     def advance(self, logits: Logits, steer: Steer | None = None) -> None:
         text = self.text
         after = text[self.spans[-1][1] :] if self.spans else None
-        if not self._forced and after in ("", ".", ","):
+        if not self._forced and after in STILL_A_NUMBER:
             steer = endings(self.prompter)[bool(after)]
         elif not self._forced and re.search(r"[\s$€£¥₹{*-]\Z", text):
             self._begin(text)

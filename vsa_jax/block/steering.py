@@ -17,6 +17,7 @@ CARRIES_ON = re.compile(r"[.,]?\d.*|\s*[-+/×÷^·\u2212]| \*| x")
 LATEX_OPERATORS = ("times", "cdot", "div")
 UNIT = re.compile(r"(( ?\\,)? ?\\text\{[^{}]*\}| ?[A-Za-z/]+)?(?P<backslash> ?\\)?")
 UNIT_TOKENS = 12
+STILL_A_NUMBER = ("", ".", ",")
 # Decoding a whole vocabulary would take a second. No token that is stored like this can match.
 WORD = re.compile(r"\D*[A-Za-z]{2}\D*")
 
@@ -51,7 +52,7 @@ class Endings(NamedTuple):
 
     def after(self, text: str) -> Steer | None:
         """So that a step stays true. `text` is what the model has written since the number."""
-        if text in ("", ".", ","):
+        if text in STILL_A_NUMBER:
             return self.after_mark if text else self.after_number
         if not (found := UNIT.fullmatch(text)):
             return None

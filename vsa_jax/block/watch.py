@@ -15,7 +15,7 @@ from jaxtyping import Float
 from vsa_jax.block.core import TrainedBlock
 from vsa_jax.block.reader import Cue, ReplyReader
 from vsa_jax.block.states import FILLER, Edit, Indices, States, View
-from vsa_jax.block.steering import UNIT_TOKENS, Steer, endings
+from vsa_jax.block.steering import STILL_A_NUMBER, UNIT_TOKENS, Steer, endings
 from vsa_jax.block.trace import Trace
 from vsa_jax.runtime.arrays import as_numpy
 from vsa_jax.symbolic.writing import PLAIN_NUMBER
@@ -156,15 +156,20 @@ class Watch:
             return None
         while reply.fires and reply.fires[-1].step >= step:
             reply.fires.pop()
-        if reply.fires:
-            last = reply.fires[-1]
-            past_its_end = step - last.step - len(last.ids)
-            if past_its_end < 0:
-                return Steer(last.ids[past_its_end])
-            if past_its_end <= UNIT_TOKENS:
-                since = prompter.text(ids[step - past_its_end :])
-                if ending := endings(prompter).after(since):
-                    return ending
+        if not reply.fires:
+            return self._fire(reply, ids)
+        last = reply.fires[-1]
+        if (past_its_end := step - last.step - len(last.ids)) < 0:
+            return Steer(last.ids[past_its_end])
+        if past_its_end > UNIT_TOKENS:
+            return self._fire(reply, ids)
+        since = prompter.text(ids[step - past_its_end :])
+        # A second number would join the first, unless more than a mark parts them.
+        fired = None if since in STILL_A_NUMBER else self._fire(reply, ids)
+        return fired or endings(prompter).after(since)
+
+    def _fire(self, reply: _Watched, ids: Sequence[int]) -> Steer | None:
+        step, prompter = len(ids), self.prompter
         if not (cue := reply.cues[step]).number:
             return None
         tokens = (*reply.begun, *ids)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from vsa_jax.block.steering import STILL_A_NUMBER
 from vsa_jax.block.trace import SWITCHED_OFF, Trace, shut
 from vsa_jax.block.watch import Fire, Watch, placed
 from vsa_jax.generation.loop import Batch, Draft
@@ -52,7 +53,7 @@ class Job:
                 if piece := draft.take_text(start):
                     yield piece
                 # Only what follows the number shows that the model has not carried it on.
-                if not draft.done and draft.text[start + len(fire.written) :] in ("", ".", ","):
+                if not draft.done and draft.text[start + len(fire.written) :] in STILL_A_NUMBER:
                     return
                 yield from placed([fire], [start], draft.text)
             self._told += 1
