@@ -13,9 +13,10 @@ from eval.outcome import Outcome
 from eval.questions import load_negatives, load_problems, spread
 from eval.worked import figures as worked_figures
 from eval.worked import measure as worked
-from eval.worked.replies import Worker
+from eval.worked.replies import Worked, Worker
 from train.adapters import Lora
 from vsa_jax.cli.command import run_command
+from vsa_jax.cli.thinking import ThinkingOptions
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.hosts.choice import choose_run
@@ -44,7 +45,7 @@ TOKENS_WITHOUT = 64
 
 
 @dataclass(frozen=True)
-class Options(ModelOptions, FileOptions):
+class Options(ModelOptions, FileOptions, ThinkingOptions):
     """Score a trained block, and test its gate on turns that it should leave alone."""
 
     run: str = DEFAULT_RUN
@@ -54,7 +55,7 @@ class Options(ModelOptions, FileOptions):
     `lengths` or `word_problems`. Default: the test split."""
     methods: str = "standard,ns,oracle"
     """Any of standard, ns, oracle, cot, lora, ns:VARIANT and lora:VARIANT; for word problems,
-    standard, ns and calculator."""
+    standard, ns, calculator and tools."""
     negatives: tuple[str, ...] | None = None
     """Files of prompts with no answers, or built-in sets. The bare flag gives none.
     Default: the recipe's near misses, and `non_math`; for `word_problems`, `no_calculation`."""
@@ -77,11 +78,14 @@ class Options(ModelOptions, FileOptions):
     cot_tokens: int = 384
     """The longest `cot` reply."""
     worked: bool = False
-    """The data are word problems, to be worked step by step. `calculator` implies it."""
+    """The data are word problems, to be worked step by step. `calculator` and `tools` imply it."""
+    baselines: tuple[Path, ...] = ()
+    """Earlier results on the same word problems. Their methods, but for `ns`, join these."""
 
     @property
     def is_worked(self) -> bool:
-        return self.worked or "calculator" in self.methods or self.data == "word_problems"
+        implied = "calculator" in self.methods or "tools" in self.methods or self.baselines
+        return self.worked or bool(implied) or self.data == "word_problems"
 
 
 def benchmark(options: Options) -> None:
@@ -89,6 +93,8 @@ def benchmark(options: Options) -> None:
     require_positive(**{name: getattr(options, name) for name in positive})
     if options.is_worked:
         options = _for_word_problems(options)
+    elif options.thinks is not None:
+        raise UserError("--think and --no-think are for word problems. Add --worked.")
     if options.run == DEFAULT_RUN and uses_gguf(options) and not Run(DEFAULT_RUN).manifest.exists():
         options = replace(options, run=str(choose_run(None, options.model)))
     run, methods = open_run(options.run), parse_methods(options.methods)
@@ -107,10 +113,9 @@ def benchmark(options: Options) -> None:
 
 def _for_word_problems(options: Options) -> Options:
     methods = ",".join(worked.METHODS) if options.methods == Options.methods else options.methods
-    if others := set(parse_methods(methods)) - set(worked.METHODS):
-        raise UserError(
-            f"--methods: {min(others)} is not for word problems. Use standard, ns or calculator."
-        )
+    if others := set(parse_methods(methods)) - set(worked.ALL_METHODS):
+        known = ", ".join(worked.ALL_METHODS)
+        raise UserError(f"--methods: {min(others)} is not for word problems. Use {known}.")
     usual = (
         ("no_calculation",)
         if "ns" in parse_methods(methods) and options.data in (None, "word_problems")
@@ -151,17 +156,24 @@ def _benchmark(run: Run, methods: Mapping[str, Method], out: Path, options: Opti
         "worked": options.worked or None,
         "writer": options.writer,
         "no_audit": options.no_audit or None,
+        "think": options.thinks,
+        "baselines": [path.name for path in options.baselines] or None,
     }
     if _is_finished(out, settings, options.overwrite):
         log(f"{out} already holds these results.")
         return
+    earlier: dict[str, list[Worked]] = {}
+    for path in options.baselines:
+        earlier |= worked.read_baselines(path, settings | {"model": run.settings.model.name})
     pipeline = Pipeline.load(run, DEFAULT_VARIANT, options.threshold, options)
     how = [settings, options.batch_size, pipeline.host.dtype, options.backend]
     with open_journal(out, how) as journal:
         records: Iterable[dict[str, Any]]
         if options.worked:
-            worker = Worker(pipeline, journal, options.batch_size)
-            results, records = worked.measure(worker, methods, problems, negatives, max_new_tokens)
+            worker = Worker(pipeline, journal, options.batch_size, options.thinks)
+            results, records = worked.measure(
+                worker, methods, problems, negatives, max_new_tokens, earlier
+            )
         else:
             runner = Runner(pipeline, journal, options.batch_size, max_new_tokens)
             results, outcomes = _measure(run, runner, methods, problems, negatives, options)

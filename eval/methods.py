@@ -60,9 +60,9 @@ class Method:
 def parse_methods(text: str) -> dict[str, Method]:
     methods = {}
     for name in map(str.strip, text.split(",")):
-        if not re.fullmatch(r"standard|cot|calculator|(ns|oracle|lora)(:.+)?", name):
+        if not re.fullmatch(r"standard|cot|calculator|tools|(ns|oracle|lora)(:.+)?", name):
             raise UserError(
-                f"--methods: {name!r} is not standard, ns, oracle, cot, lora, calculator, "
+                f"--methods: {name!r} is not standard, ns, oracle, cot, lora, calculator, tools, "
                 "ns:VARIANT or lora:VARIANT."
             )
         methods[name] = Method(*name.split(":", 1))

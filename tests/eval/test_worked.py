@@ -11,12 +11,15 @@ from eval.worked.calculator import CalculatorDraft, written
 from eval.worked.figures import comparisons, method_figures
 from eval.worked.replies import Worked
 from eval.worked.sums import check_fire, due_after, stated_sums
+from eval.worked.tool_use import ToolChat
 from tests.commands import without
 from tests.conftest import FIXTURES, OPEN
 from tests.reading import read_negatives
 from vsa_jax import UserError
 from vsa_jax.generation.loop import Request
+from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.tables.examples import Example
+from vsa_jax.text.messages import conversation
 from vsa_jax.text.prompts import Prompt
 
 DUE = {
@@ -131,6 +134,23 @@ def test_the_calculator_forces_a_result_and_ends_it(files):
     assert (draft.text, draft.spans) == ("7 / 4 = 1.75 the", [(8, 12)])
 
 
+def test_a_call_of_the_tool_is_answered_in_the_next_turn(files, monkeypatch):
+    prompter, tools = files.prompter, "eval.worked.tool_use.ToolSupport.offers_tools"
+    monkeypatch.setattr(tools, True)
+    pipeline = Pipeline(None, prompter, None)
+    chat = ToolChat(pipeline, conversation("Twelve at $7.25?"), 500, None)
+    call = '<tool_call>{"name": "calculator", "arguments": {"expression": "%s"}}</tool_call>'
+    job = chat.first_job()
+    for expression, result in (("12 * $7.25", "87"), ("sqrt(16)", "Error")):
+        job.draft.ids = [*prompter.ids(call % expression)]
+        job = chat.next_job()
+        prompt = job.draft.request.prompt
+        assert prompter.text(prompt.ids[slice(*prompt.turns[-1][1:])]).startswith(result)
+    assert job.draft.request.max_new_tokens == 500 - chat.tokens < 500
+    job.draft.ids = [*prompter.ids("It is $87.")]
+    assert chat.next_job() is None
+
+
 def test_the_figures():
     examples = [Example("", accepted=12)] * 2
     wrong = Worked("3 * 4 = 13 so 13.", False, [], [], False)
@@ -159,5 +179,13 @@ def test_the_benchmark_takes_a_file_in_gsm8ks_format(tmp_path, capsys):
     replies = map(json.loads, (tmp_path / "out.replies.jsonl").read_text().splitlines())
     assert [reply["solution"] for reply in replies] == [3, 4] * 3
     assert "right answers" in capsys.readouterr().out
+    later = flags | {"out": tmp_path / "later.json", "baselines": (flags["out"],), "methods": "ns"}
+    benchmark.benchmark(benchmark.Options(**later))
+    ours, theirs = (json.loads(own["out"].read_text())["summary"] for own in (later, flags))
+    assert ours | {"ns": None} == theirs | {"ns": None}
+    with pytest.raises(UserError, match="other max_new_tokens"):
+        benchmark.benchmark(benchmark.Options(**later | {"max_new_tokens": 4, "overwrite": True}))
+    with pytest.raises(UserError, match="takes no tools"):
+        benchmark.benchmark(benchmark.Options(methods="tools", overwrite=True, **flags))
     with pytest.raises(UserError, match="oracle is not for word problems"):
         benchmark.benchmark(benchmark.Options(methods="oracle,calculator", **flags))
