@@ -43,8 +43,13 @@ VETOED = [
     ("Round 3.14 up to one decimal place", "3.14 places 1", "up"),
     ("It cost $90 after 10% off. What was the original price?", "90-10%", "original"),
     ("sorry, times 6", "last*6", "sorry"),
+    ("cut 900 by a third", "900-1 frac 3", "a third"),
+    ("Add 8 and 4, then knock off a quarter.", "8+4 then -1 frac 4", "a quarter"),
+    ("Add 20 square metres and 4 metres.", "20+4", "units"),
+    ("2 cubic feet + 3 square feet", "2+3", "units"),
 ]
 PASSED = [
+    ("5 + 5 * 5 - 5 / 5 = ", "5+5*5-5/5"),
     ("84 mugs * $27.01 per mug = $", "84*$27.01"),
     ("3 kg + 2 kg = ", "3+2"),
     ("3 apples + 4 pears = ", "3+4"),

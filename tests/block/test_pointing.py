@@ -65,6 +65,7 @@ def test_an_operand_is_copied_without_the_marks_around_it(tokens, copied):
         ("3 kg +- 250 g", ["3 kg", "250 g"], '"+-"'),
         ("7.5/3/4", ["7.5", "3/4"], "or twice"),
         ("3! + 2", ["3", "2"], "what follows"),
+        ("340 + 27 + ?", ["340", "27"], "what follows"),
         ("3 kg and 250 g each", ["3 kg", "250 g"], None),
     ],
 )

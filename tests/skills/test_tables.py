@@ -216,6 +216,7 @@ def test_a_list_that_is_not_wholly_understood_is_declined(pasted):
         ("item;cost\nA;1.200\nB;300", "cost"),
         ("item,cost\nA,1\nB,2\nSubtotal,3\nC,4", "cost"),
         ("item,cost\nA,1\nB,2\n,3", "cost"),
+        ("shop,units\nA,12\nB,30\nAll shops,42", "units"),
         ("item,cost\nA,10\nB,20\nDiscount,3", "cost"),
         ("Region,2022,2023\nN,1,2\nS,3,4", "2"),
         ("Tea: 2\nBun: 3", "drinks"),

@@ -13,6 +13,8 @@ MARK = rf"[^\w\s{OPERAND}.,;:?!'\"“”‘’()]"  # noqa: RUF001
 # A word, or marks beside an operand. A long run of marks is tried from its start alone.
 WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|(?<!{MARK}){MARK}+(?= ?{OPERAND})")
 NUMBER = re.compile(r"\d+(?:,\d{3})*")
+# By a factorial, by more digits, or by an operator that the message ends in.
+CARRIED_ON = re.compile(r"\d(!\s*[-+*/×÷=?]|[.,:]\d|\s*[-+*/×÷^][\s?.=]*\Z)")
 ROW_AFTER = re.compile(r"[^\w\n]*\w|[^\n]*\n\s*[-*•|] ")
 ROW_BEFORE = re.compile(r"(\A|\n) *[-*•|] [^\n]*\n\s*\Z")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
@@ -72,7 +74,7 @@ def unexplained(
             pair = text[max(0, edge - 1) : edge + 1]
             if len(pair) == 2 and (pair.isdecimal() or pair.isalpha()):
                 return f'"{text[start:stop]}" is only part of a word or a number'
-        if re.match(r"\d(!\s*[-+*/×÷=?]|[.,:]\d)", text[stop - 1 :]):
+        if CARRIED_ON.match(text, stop - 1):
             return f'what follows "{text[start:stop]}" was not read'
         if "\n" in text[start:stop] and (
             ROW_AFTER.match(text[stop:]) or ROW_BEFORE.search(text[max(0, start - 200) : start])

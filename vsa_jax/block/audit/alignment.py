@@ -62,12 +62,15 @@ def items_of(symbols: Sequence[str]) -> list[Fraction | str]:
 
 
 def alignments(lexemes: Sequence[Lexeme], symbols: Sequence[str]) -> Iterator[Alignment]:
-    """Each way to find the numbers in order, with no numeral of the text between two of them."""
+    """Each way to find the numbers in order, with no numeral of the text between two of them.
+
+    Those come first that leave the fewest numbers implied.
+    """
     items = items_of(symbols)
 
     def extend(done: int, own: Alignment, implied: int) -> Iterator[Alignment]:
         if done == len(items):
-            yield own
+            yield from [own] * (implied == 0)
             return
         item, (*earlier, gap) = items[done], own.between
         if isinstance(item, Fraction):
@@ -75,13 +78,14 @@ def alignments(lexemes: Sequence[Lexeme], symbols: Sequence[str]) -> Iterator[Al
                 if lexemes[place].value == item:
                     placed = Alignment(lexemes, (*own.places, place), (*own.between, ()))
                     yield from extend(done + 1, placed, implied)
-            implied += 1
-        if implied <= MOST_IMPLIED:
+            implied -= 1
+        if implied >= 0:
             yield from extend(
                 done + 1, own._replace(between=(*earlier, (*gap, str(item)))), implied
             )
 
-    return extend(0, Alignment(lexemes, (), ((),)), 0)
+    for implied in range(MOST_IMPLIED + 1):
+        yield from extend(0, Alignment(lexemes, (), ((),)), implied)
 
 
 def _candidates(lexemes: Sequence[Lexeme], places: Sequence[int]) -> Iterator[int]:

@@ -41,6 +41,7 @@ IN_A_YEAR = {"day": 365, "wk": 52, "fortnight": 26, "mo": 12, "quarterly": 4, "y
 # These change a number's size, and no symbol spells them.
 SIZES = ("lakh", "lac", "crore", "cr", "bp", "basis", "pp", "ppm", "permille", "gross", "score")
 ADDING = {"+", "-", "difference", ";", "share", "change", "rise", "fall"}
+POWERS = {"square": "area", "sq": "area", "cubic": "volume", "cu": "volume"}
 ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 TIMES = ("clock", "calendar")
 
@@ -108,7 +109,10 @@ def _check_suffix(own: Alignment, place: int) -> None:
 
 
 def _unit_of(own: Alignment, place: int) -> Measure | None:
-    after = measure_at(own, place + 1 + (own.at(place + 1).lower in ("-", "°", "square", "sq")))
+    word = own.at(place + 1).lower
+    after = measure_at(own, place + 1 + (word in ("-", "°", *POWERS)))
+    if after and word in POWERS:
+        return Measure(POWERS[word], f"{POWERS[word]} in {after.name}")
     # LaTeX opens a formula with $.
     has_sign = own.at(place - 1).text in tuple(CURRENCY_SIGNS)
     return after or (measure_at(own, place - 1) if has_sign else None)

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from vsa_jax.block.audit.alignment import Alignment, Unexplained
-from vsa_jax.block.audit.lexemes import CURRENCY_SIGNS, Lexeme
+from vsa_jax.block.audit.lexemes import CURRENCY_SIGNS, PART_WORDS, Lexeme
 from vsa_jax.block.audit.marks import INFIX_WORDS
 from vsa_jax.block.audit.vocabulary import vocabulary
 
@@ -117,6 +117,7 @@ def check_words(own: Alignment, start: int, stop: int, read: set[str], in_reply:
                 _forbid(CONTAINED, gap.lexemes[:2])
     if not in_reply and (scope := OPEN_SCOPE.search(" ".join(cue_of(word) for word in words))):
         raise Unexplained(f'"{scope[1]} of" may take the next number, or the whole sum')
+    _check_parts(own, stop)
     if "last" in read:
         _forbid(CORRECTING, own.lexemes[:2])
         _forbid(POINTING, own.lexemes)
@@ -126,6 +127,16 @@ def check_words(own: Alignment, start: int, stop: int, read: set[str], in_reply:
             _forbid("deg|degrees?", own.lexemes)
     if any(lexeme.text == "^" for lexeme in words):
         _forbid(LANGUAGES, words if in_reply else own.lexemes)
+
+
+def _check_parts(own: Alignment, stop: int) -> None:
+    """What is added to an amount as "a third" is as a rule a third of it."""
+    spelt = " ".join(symbol for symbols in own.between for symbol in symbols)
+    if spelt.count("frac") == 1 and re.search(r"[-+] 1 frac( \d+)?$", spelt):
+        words = own.lexemes[:stop]
+        for link, article, part in zip(words, words[1:], words[2:], strict=False):
+            if link.lower != "and" and article.lower in ("a", "an") and part.lower in PART_WORDS:
+                raise Unexplained(f'"a {part.text}" may be of one, or of the amount')
 
 
 def _check_direction(own: Alignment, start: int, stop: int) -> None:

@@ -1,8 +1,10 @@
 """A pasted block, which is a list, a receipt or a table."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
+from vsa_jax.skills.operands.amounts import parse_amounts
 from vsa_jax.skills.operands.grids import read_grid
 from vsa_jax.skills.operands.lines import RULE, SUMMARY, read_line
 from vsa_jax.skills.operands.lists import check_size, parse_items
@@ -19,6 +21,8 @@ class Block(NamedTuple):
     def values(self, column: str | None) -> Listed:
         listed = self._values(column)
         check_size("", len(listed.cells))
+        if _ends_in_its_sum(listed.cells):
+            raise Declined("the last row is the sum of the others, and may be their total")
         return listed
 
     def _values(self, column: str | None) -> Listed:
@@ -59,6 +63,13 @@ class Block(NamedTuple):
             raise Declined(f"{texts[0]!r} may be a title or an item")
         check_size("", len(texts))
         return texts
+
+
+def _ends_in_its_sum(cells: list[str]) -> bool:
+    with suppress(Declined):
+        *others, last = parse_amounts(cells).values
+        return sum(map(bool, others)) > 1 and sum(others) == last
+    return False
 
 
 def _may_head(texts: list[str]) -> bool:
