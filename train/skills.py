@@ -42,6 +42,8 @@ class Options(ModelOptions):
     """Export the block to this folder, and train there. Default: in the run folder itself."""
     skills: Path | None = None
     """A Python file of functions marked with @vsa_jax.skill."""
+    start_from: str | None = None
+    """A block of the same model, whose reader of the built-in skills is trained on."""
     rounds: int = 5
     """How often each built-in phrasing is drawn. Your own skills take one round."""
     epochs: int | None = None
@@ -61,6 +63,8 @@ def train(options: Options) -> None:
     require_seed(options.seed)
     if options.distributed:
         raise UserError("The skills train in one process. Leave out --distributed.")
+    if options.skills and options.start_from:
+        raise UserError("Your own skills start from the block's reader. Leave out --start-from.")
     code = options.skills.read_bytes() if options.skills else None
     own = load_skills(code, options.skills) if options.skills and code is not None else {}
     run = _target(source := open_run(options.run), options)
@@ -70,6 +74,7 @@ def train(options: Options) -> None:
         "seed": options.seed,
     }
     settings |= {"source": content_digest(code)} if code else {"rounds": options.rounds}
+    settings |= {"start_from": options.start_from} if options.start_from else {}
     folder = run.pointers / (OWN if own else BUILT_IN)
     with run.lock():
         if folder.exists() and not options.overwrite:
@@ -112,6 +117,18 @@ def _target(source: Run, options: Options) -> Run:
     return target
 
 
+def _start(run: Run, name: str | None) -> SkillReader | None:
+    if name is None:
+        return None
+    start = open_run(name)
+    if start.bridge.exists() or not (start.pointers / BUILT_IN).exists():
+        raise UserError(f"--start-from: {name} has no trained reader of skills.")
+    ours, theirs = ((own.settings.model.fingerprints, own.read_layer) for own in (run, start))
+    if ours != theirs:
+        raise UserError(f"--start-from: {name} reads another model or layer than {run.name}.")
+    return load_skill_reader(start, BUILT_IN)
+
+
 def _fit(
     source: Run,
     run: Run,
@@ -119,6 +136,7 @@ def _fit(
     options: Options,
     settings: Mapping[str, object],
 ) -> tuple[SkillReader, dict[str, float]]:
+    start = load_skill_reader(run, BUILT_IN) if own else _start(run, options.start_from)
     start_jax(options.device)
     files = reopen_files(run, options)
     host = open_for_replies(source, files, options)
@@ -132,19 +150,15 @@ def _fit(
 
     if own:
         draw = partial(own_course, own_topic(own.values()), options.seed)
-        built_in = load_skill_reader(run, BUILT_IN)
-        start = built_in.pointer if built_in else None
     else:
-        draw, start = partial(built_in_course, options.rounds, options.seed), None
+        draw = partial(built_in_course, options.rounds, options.seed)
     course = [*draw("train")]
     budget = Budget(options.epochs_or_default, options.seed, options.members)
     progress = run.unfinished("skills", settings)
-    pointer = fit_pointer(passages(course), vocabulary, budget, progress, start)
-    lexicon = learn_lexicon(lesson for shard in course for lesson in shard)
-    if own and built_in:
-        # This course declines every other skill's question, so it takes common words for warnings.
-        shared = sorted(lexicon.anywhere.keys() & built_in.lexicon.anywhere.keys())
-        lexicon = lexicon._replace(anywhere={word: lexicon.anywhere[word] for word in shared})
+    pointer = fit_pointer(passages(course), vocabulary, budget, progress, start and start.pointer)
+    # A user's course declines every other skill's question, so it takes common words for warnings.
+    warnings = start.lexicon.anywhere if own and start else None
+    lexicon = learn_lexicon((lesson for shard in course for lesson in shard), warnings)
     return SkillReader(pointer, {}, lexicon), validate(pointer, passages([*draw("validation")]))
 
 

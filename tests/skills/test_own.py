@@ -107,6 +107,12 @@ def test_skills_are_trained_added_and_exported(tmp_path, monkeypatch):
     training.train(training.Options(**settings))
     with pytest.raises(UserError, match="another epochs"):
         training.train(training.Options(**settings | {"epochs": 1}))
+    # One more epoch could not learn these from nothing.
+    training.train(
+        training.Options(start_from=str(run), overwrite=True, **settings | {"epochs": 1})
+    )
+    with pytest.raises(UserError, match="another model"):
+        training.train(training.Options(start_from="pretrained", overwrite=True, **settings))
     training.train(training.Options(skills=own, **settings))
 
     export.export(export.Options(tmp_path / "export", str(run)))

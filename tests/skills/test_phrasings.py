@@ -7,6 +7,8 @@ import pytest
 
 from vsa_jax import skills
 from vsa_jax.recipes.pointing.phrasing import fillers_of, phrasings_of, with_marks, without_marks
+from vsa_jax.recipes.pointing.questions import SECTION_CLASSES, class_of
+from vsa_jax.skills.classes import EXPRESSION, NOTHING
 from vsa_jax.symbolic.rules import Declined
 
 DRAWS = 12
@@ -47,3 +49,10 @@ def test_each_phrasing_is_solved_by_its_skill(family):
             elif not is_ever_solved(known[name], family, template, rng):
                 unsolved.append(template)
     assert unsolved == []
+
+
+def test_the_phrasings_of_expressions_expand_and_point_at_nothing():
+    rng, sections = Random(0), phrasings_of("expressions")
+    assert {*map(class_of, sections)} == {NOTHING, EXPRESSION, *SECTION_CLASSES}
+    phrased = [drawn("expressions", line, rng) for lines in sections.values() for line in lines]
+    assert [own.text for own in phrased if own.places or not own.text] == []

@@ -124,7 +124,7 @@ def fit_pointer(
     progress: Path,
     start: Pointer | None = None,
 ) -> Pointer:
-    """With a `start`, all but the outputs begin as its members' do."""
+    """With a `start`, it begins as that does, but for the outputs if its classes are others."""
 
     def create(key: PRNGKeyArray, states: Inputs, lengths: Lengths) -> PyTree:
         return new_member(key, states.shape[-1], vocabulary)
@@ -138,7 +138,8 @@ def fit_pointer(
 
     def warm(index: int, fresh: PyTree, statistics: Statistics) -> PyTree:
         assert start
-        shared = {name: start.members[name] for name in SHARED_LAYERS}
+        is_alike = ([*start.classes], start.tags) == ([*vocabulary.classes], vocabulary.tags)
+        shared = {name: start.members[name] for name in (fresh if is_alike else SHARED_LAYERS)}
         return fresh | jax.tree.map(lambda stack: stack[index % len(stack)], shared)
 
     samples = Samples(

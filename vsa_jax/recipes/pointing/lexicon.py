@@ -1,7 +1,7 @@
 """Learns which words bear on an answer, and with which skills each was seen, for the audit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from vsa_jax.block.operand_audit import Around, Lexicon, words_of
 from vsa_jax.recipes.pointing.lessons import Lesson
@@ -13,7 +13,8 @@ FEWEST_USES = 20
 LEAST_SHARE_DECLINED = 0.85
 
 
-def learn_lexicon(lessons: Iterable[Lesson]) -> Lexicon:
+def learn_lexicon(lessons: Iterable[Lesson], among: Container[str] | None = None) -> Lexicon:
+    """If `among` is given, no other word bears on an answer from anywhere."""
     uses, declined = Counter[str](), Counter[str]()
     near: dict[str, set[str]] = defaultdict(set)
     anywhere: dict[str, set[str]] = defaultdict(set)
@@ -34,6 +35,10 @@ def learn_lexicon(lessons: Iterable[Lesson]) -> Lexicon:
     )
     return Lexicon(
         {word: sorted(near[word]) for word in sorted(strong | mild | marks)},
-        {word: sorted(anywhere[word]) for word in sorted(warning)},
+        {
+            word: sorted(anywhere[word])
+            for word in sorted(warning)
+            if among is None or word in among
+        },
         sorted(mild),
     )

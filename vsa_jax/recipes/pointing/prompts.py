@@ -45,10 +45,8 @@ def _lines() -> dict[str, list[str]]:
         return [line for line in lines if not re.search("(?i)decimals?\\b|today|date", line)]
 
     lines = dict(read_sections("instructions"))
-    lines[NOTHING] = lines.pop("harmless") * 4 + others(harmless_prompts())
-    lines[WANTS_MORE] = lines[WANTS_MORE] * 3 + others(
-        read_sections("reason_context")["system format"]
-    )
+    lines[NOTHING] = lines.pop("harmless") + others(harmless_prompts())
+    lines[WANTS_MORE] = lines[WANTS_MORE] + others(read_sections("reason_context")["system format"])
     return lines
 
 

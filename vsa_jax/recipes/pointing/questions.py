@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from vsa_jax.recipes.pointing.lessons import Lesson, Part
+from vsa_jax.recipes.pointing.lessons import ANY_SUM, Lesson, Part
 from vsa_jax.recipes.pointing.phrasing import (
     MARKED,
     Phrased,
@@ -24,7 +24,7 @@ from vsa_jax.recipes.reason.data.recorded import recorded_replies
 from vsa_jax.recipes.wording.sections import Sections, read_sections
 from vsa_jax.recipes.wording.typing_noise import roughen
 from vsa_jax.skills import FAMILIES
-from vsa_jax.skills.classes import NOTHING
+from vsa_jax.skills.classes import EXPRESSION, NOTHING
 from vsa_jax.text.messages import Message
 from vsa_jax.text.templates import Fillers, expand
 
@@ -34,6 +34,9 @@ CHANGED_SHARE = 0.09
 CONTEXT_SHARE = 0.25
 CONTEXTS = 5
 REPLY = "reply "
+# The last has no skill: it shows what the transcriber is to read, and what only looks like that.
+TOPICS = (*FAMILIES, "expressions")
+SECTION_CLASSES = {"sum": (EXPRESSION, ANY_SUM)}
 # Where a reply is cut to show that no result is due: after words that often come before one.
 LIKELY_CUT = re.compile(r"(?:\b(?:is|be|was|equals|on|at|to|gives|get)|[=:])(?= )")
 
@@ -49,7 +52,7 @@ class Topic(NamedTuple):
         """One for each file of phrasings."""
         return {
             name: cls(read_sections(name), partial(fillers_of, family))
-            for family in FAMILIES
+            for family in TOPICS
             for name in phrasing_files(family)
         }
 
@@ -104,8 +107,9 @@ class Questions:
     def _question(self, name: str, text: str) -> Lesson:
         phrased = without_marks(self._dressed(text))
         context = self.rng.choice(self.contexts) if self.rng.random() < CONTEXT_SHARE else ()
+        classes = SECTION_CLASSES.get(name, [name])
         return Lesson.of_question(
-            Phrased(phrased.text) if name == NOTHING else phrased, [name], context
+            Phrased(phrased.text) if name == NOTHING else phrased, classes, context
         )
 
     def _dressed(self, text: str) -> str:
