@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 from vsa_jax.block.network import Dropout, gelu, no_dropout
 from vsa_jax.block.states import Statistics, Window
 from vsa_jax.block.transcriber import ROLES
-from vsa_jax.runtime.arrays import AnyArray, Tree, namespace, one_blas_thread
+from vsa_jax.runtime.arrays import ONE_BLAS_THREAD, AnyArray, Tree, namespace
 
 Cuts = Mapping[str, Sequence[str]]
 
@@ -99,7 +99,7 @@ class Bridge:
     ) -> tuple[Window, list[list[str]]]:
         """A state for each part of a passage, and each token's parts."""
         parts = [parts_of(piece, self.cuts) for piece in pieces]
-        with one_blas_thread():
+        with ONE_BLAS_THREAD:
             carried = carry(
                 self.weights, self.statistics.standardise(states), Parts.of(parts, role)
             )

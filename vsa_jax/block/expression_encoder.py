@@ -16,7 +16,7 @@ from jaxtyping import Bool, Float, Int
 from vsa_jax.block.network import log_softmax
 from vsa_jax.block.states import Statistics, Window, pad_windows
 from vsa_jax.block.transcriber import BLANK, Transcript, transcribe
-from vsa_jax.runtime.arrays import Tree, one_blas_thread
+from vsa_jax.runtime.arrays import ONE_BLAS_THREAD, Tree
 
 # In a vector the blank's place is free, and marks where the sequence ends.
 END_MARK = BLANK
@@ -86,7 +86,7 @@ class ExpressionEncoder:
             rows = order[start : start + WINDOWS_AT_ONCE]
             states, lengths = pad_windows([windows[row] for row in rows], len(rows), 1)
             inputs = self.statistics.standardise(states), lengths, np.array(roles)[rows]
-            with one_blas_thread():
+            with ONE_BLAS_THREAD:
                 transcripts = transcribe(self.members, *inputs, self.frames, self.echoes)
             for index, row in enumerate(rows):
                 parts = (part[:, index, : lengths[index]] for part in transcripts)

@@ -18,7 +18,7 @@ from vsa_jax.block.network import (
     two_way_gru,
 )
 from vsa_jax.block.states import Statistics, Window, pad_windows
-from vsa_jax.runtime.arrays import AnyArray, Tree, namespace, one_blas_thread
+from vsa_jax.runtime.arrays import ONE_BLAS_THREAD, AnyArray, Tree, namespace
 from vsa_jax.runtime.eight_bits import in_eight_bits
 
 ROLES = ("question", "instruction", "reply")
@@ -93,7 +93,7 @@ class Pointer:
     def point(self, windows: Sequence[Window], role: str) -> list[Pointing]:
         order = sorted(range(len(windows)), key=lambda row: len(windows[row]))
         found: dict[int, Pointing] = {}
-        with one_blas_thread():
+        with ONE_BLAS_THREAD:
             for start in range(0, len(order), PASSAGES_AT_ONCE):
                 rows = order[start : start + PASSAGES_AT_ONCE]
                 found |= zip(rows, self._point([windows[row] for row in rows], role), strict=True)
@@ -101,7 +101,7 @@ class Pointer:
 
     def cues(self, states: Window) -> Float[np.ndarray, " token"]:
         roles = np.array([ROLES.index("reply")])
-        with one_blas_thread():
+        with ONE_BLAS_THREAD:
             tokens = embed(self.members, self.statistics.standardise(states)[None], roles)
             return cue_logits(self.members, tokens).mean(0)[0]
 

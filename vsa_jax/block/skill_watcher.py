@@ -14,7 +14,7 @@ from vsa_jax.block.skill_reader import SkillReader
 from vsa_jax.block.states import View, Window
 from vsa_jax.block.trace import Trace
 from vsa_jax.block.watcher import ExpressionReplyReader, ExpressionWatcher
-from vsa_jax.runtime.arrays import Tree
+from vsa_jax.runtime.arrays import ONE_BLAS_THREAD, Tree
 
 WINDOW = 48
 # The cue only saves work, so it opens at a probability of 5%.
@@ -29,7 +29,8 @@ class SkillWatcher:
     skills: SkillReader
 
     def cues(self, states: Window) -> list[Cue]:
-        pairs = zip(self.sums.cues(states), self.skills.pointer.cues(states), strict=True)
+        with ONE_BLAS_THREAD:
+            pairs = zip(self.sums.cues(states), self.skills.pointer.cues(states), strict=True)
         return [cue._replace(number=True) if logit > CUE_LOGIT else cue for cue, logit in pairs]
 
     def start(

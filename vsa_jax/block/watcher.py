@@ -16,7 +16,7 @@ from vsa_jax.block.probe import Probe
 from vsa_jax.block.reader import Cue, QuestionReader
 from vsa_jax.block.states import Statistics, View, Window
 from vsa_jax.block.trace import Trace
-from vsa_jax.runtime.arrays import Tree, one_blas_thread
+from vsa_jax.runtime.arrays import ONE_BLAS_THREAD, Tree
 from vsa_jax.symbolic.calculation import Calculation, calculate
 from vsa_jax.symbolic.repeating import repeating
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined
@@ -41,7 +41,7 @@ class ExpressionWatcher:
     reader: ExpressionReader
 
     def cues(self, states: Window) -> list[Cue]:
-        with one_blas_thread():
+        with ONE_BLAS_THREAD:
             return [Cue(*row) for row in (self.cue.logits(states) > CUE_LOGITS).tolist()]
 
     def start(
@@ -112,7 +112,7 @@ class ExpressionReplyReader:
         # Plain text is read whole, but for its first state, which is unlike any other.
         spans = [turn[1:] for turn in view.asking_turns] or [(min(1, size - 1), size)]
         window = np.concatenate([view.states[start:stop] for start, stop in spans])
-        with one_blas_thread():
+        with ONE_BLAS_THREAD:
             highest = self.watcher.objector.logits(window).max(0)
         return {name for name, logit in zip(OBJECTIONS, highest, strict=True) if logit > 0}
 

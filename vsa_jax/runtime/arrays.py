@@ -1,14 +1,13 @@
 """Arrays that may be NumPy's or JAX's, and trees of them. This imports no JAX."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.util import find_spec
 from threading import Lock
 from typing import Any, TypeAlias
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from vsa_jax.errors import UserError
 
@@ -51,27 +50,29 @@ class _OneThread:
     """The limit is the whole process's, so the first to come sets it, and the last lifts it."""
 
     def __init__(self) -> None:
-        self.lock, self.users, self.limit = Lock(), 0, ExitStack()
+        self.lock, self.users = Lock(), 0
+        self.lowered: list[tuple[LibController, int]] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def __enter__(self) -> None:
+        # This runs at every token, for which threadpoolctl's own `limit` is too slow.
         with self.lock:
             if not self.users:
-                self.limit.enter_context(_blas().limit(limits=1))
+                self.lowered = [(own, n) for own in _blas() if (n := own.num_threads) != 1]
+                for library, _ in self.lowered:
+                    library.set_num_threads(1)
             self.users += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.users -= 1
-                if not self.users:
-                    self.limit.close()
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            for library, threads in () if self.users else self.lowered:
+                library.set_num_threads(threads)
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-one_blas_thread = _OneThread()
+ONE_BLAS_THREAD = _OneThread()
 """After a product, BLAS's other threads spin for a while, on the cores that the model needs."""

@@ -117,7 +117,7 @@ class Context:
         batch.n_tokens = len(entries)
         if self._tap:
             self._tap.found = []
-        with call():
+        with call(calls_back=bool(self._tap)):
             status = api.llama_decode(self._context, batch)
         if status == NO_ROOM:
             return None

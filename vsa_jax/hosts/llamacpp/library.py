@@ -73,10 +73,10 @@ def complaint() -> str:
 
 
 @contextmanager
-def call() -> Iterator[None]:
+def call(calls_back: bool = True) -> Iterator[None]:
     """Ctrl-C waits until the end: ctypes would swallow it inside a callback."""
     _errors.clear()
-    if threading.current_thread() is not threading.main_thread():
+    if not calls_back or threading.current_thread() is not threading.main_thread():
         yield
         return
     caught: list[int] = []
