@@ -28,7 +28,7 @@ from vsa_jax.runtime.jax_setup import start_jax
 from vsa_jax.storage.card import CARD, model_card
 from vsa_jax.storage.files import digest, discard, staged
 from vsa_jax.storage.lock import locked
-from vsa_jax.storage.run import DEFAULT_VARIANT, PACKAGED, PRETRAINED, Run
+from vsa_jax.storage.run import DEFAULT_VARIANT, PACKAGED, PRETRAINED, Run, content_digest
 from vsa_jax.text.messages import Context
 
 READ_LAYER = 3
@@ -151,11 +151,10 @@ def _fit(
     prompter = theirs.files.prompter
     cuts = learn_cuts((own for own, _ in pairs), lambda part: prompter.pieces(prompter.ids(part)))
     paths = [model.path(shard).name for model in (ours, theirs) for shard in shards]
-    key = digest([paths, epochs])
+    aims = first_layers(source)
+    key = digest([paths, epochs, [content_digest(own.tobytes()) for own in aims]])
     passages, progress = [Passage.of(*own, cuts) for own in pairs], ours.folder / f"fit-{key}.npz"
-    bridge, explained = fit_bridge(
-        passages, cuts, ours.layer, first_layers(source), epochs, progress
-    )
+    bridge, explained = fit_bridge(passages, cuts, ours.layer, aims, epochs, progress)
     log(f"In training, the bridge explained {explained:.0%} of the variance that it aims at.")
     return bridge
 

@@ -106,11 +106,13 @@ def check_fire(before: str, expression: str, written: str) -> bool | None:
 
     >>> check_fire("Of 1,200 seats, 15% are free. Free: ", "15% of 1200", "180")
     True
+    >>> [check_fire("152 * -0.25 = ", "152 * (-0.25)", written) for written in ("-38", "38")]
+    [True, False]
     """
     unrounded: dict[Fraction, Fraction] = {}
     if "..." in expression:  # as a trace marks an earlier result that it took unrounded
         list(stated_sums(before, unrounded))
-    value = value_of(_sum_at_end(expression.replace("...", "")), unrounded)
+    value = value_of(_sum_at_end(expression.replace("...", "").replace("(-", "(0-")), unrounded)
     if value is None or not re.fullmatch(f"-?{NUMBER}", written):
         return None
     return _numbers(expression) <= _numbers(before) and _rounds_to(value, written, Fraction(1, 2))
