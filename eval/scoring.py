@@ -14,9 +14,10 @@ ANSWER_PATTERNS = tuple(
         rf"\\boxed\{{(?:[^{{}}]*=)?\s*({NUMBER})[^{{}}\d]*\}}",
         rf"answer(?: is:?|:)(?:[\s*$]|\\[(\[])*({NUMBER})(?![\d,.]*\s*[-+*/=]\s*\d)",
         rf"\*\*({NUMBER})\.?\*\*",
-        rf"({NUMBER})",
     )
 )
+# Failing those, it is the last number of the last statement, but for those of the question.
+END_OF_STATEMENT = re.compile(r"[\n=]|\. ")
 BARE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 # LaTeX's and typography's ways to write a number, and the plain way.
 SPELLINGS = {
@@ -34,11 +35,13 @@ def is_exact(reply: str, solution: int | str | None) -> bool:
     return solution is not None and is_bare and Fraction(reply) == Fraction(solution)
 
 
-def extract_answer(reply: str) -> str | None:
+def extract_answer(reply: str, question: str = "") -> str | None:
     """The number that a reply gives as its answer, if it gives one.
 
     >>> extract_answer("932 * 152 is **664** (mod 1000).")
     '664'
+    >>> extract_answer("She saves $1,280.88 in 36 months.", "What does she save in 36 months?")
+    '1280.88'
     """
     text = MODULUS.sub("", reply)
     for spelling, plain in SPELLINGS.items():
@@ -46,7 +49,13 @@ def extract_answer(reply: str) -> str | None:
     for pattern in ANSWER_PATTERNS:
         if matches := pattern.findall(text):
             return matches[-1].replace(",", "")
-    return None
+    last = next(filter(None, map(_numbers, reversed(END_OF_STATEMENT.split(text)))), None)
+    given = _numbers(question)
+    return ([number for number in last if number not in given] or last)[-1] if last else None
+
+
+def _numbers(text: str) -> list[str]:
+    return [number.replace(",", "") for number in re.findall(NUMBER, text)]
 
 
 def is_close(answer: str | None, solution: int | str | None) -> bool:

@@ -25,7 +25,7 @@ SHARES = {
 
 
 def is_right(reply: Worked, example: Example) -> bool:
-    return is_close(extract_answer(reply.text), example.solution)
+    return is_close(extract_answer(reply.text, example.question), example.solution)
 
 
 def _share(name: str, hits: Sequence[bool]) -> Figures:

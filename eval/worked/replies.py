@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from eval.journal import Journal
 from eval.worked.calculator import CalculatorDraft
-from eval.worked.tool_use import ToolChat
+from eval.worked.tool_use import ToolChat, required_call
 from vsa_jax.generation.engine import Engine, Job
 from vsa_jax.generation.loop import Draft
 from vsa_jax.generation.pipeline import Pipeline
@@ -71,7 +71,8 @@ class Worker(NamedTuple):
 
     def _with_tools(self, examples: Sequence[Example], tokens: int) -> list[Worked]:
         chats = [ToolChat(self.pipeline, e.messages, tokens, self.think) for e in examples]
-        engine, by_job = Engine(self.pipeline, self.batch_size), {c.first_job(): c for c in chats}
+        engine, call = Engine(self.pipeline, self.batch_size), required_call(self.pipeline.prompter)
+        by_job = {chat.first_job(call): chat for chat in chats}
 
         def finished() -> Iterator[Job]:
             for job in engine.run([*by_job]):

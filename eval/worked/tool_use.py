@@ -3,35 +3,38 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from eval.worked.sums import value_of
 from vsa_jax.errors import UserError
 from vsa_jax.generation.engine import Job
+from vsa_jax.generation.grammar import Grammar, Grammars
 from vsa_jax.generation.loop import Draft
 from vsa_jax.generation.pipeline import Pipeline
 from vsa_jax.symbolic.writing import write
 from vsa_jax.text.chat_template import thinking
 from vsa_jax.text.messages import Context, Message
+from vsa_jax.text.prompts import Prompter
 from vsa_jax.text.reply_parts import Divider
 from vsa_jax.text.tools import ToolSupport
 
 NAME, ARGUMENT = "calculator", "expression"
+PARAMETERS = {
+    "type": "object",
+    "properties": {
+        ARGUMENT: {
+            "type": "string",
+            "description": "Numbers, brackets and + - * / ^, such as (12.5 + 3) * 1.08",
+        }
+    },
+    "required": [ARGUMENT],
+}
 TOOL = {
     "type": "function",
     "function": {
         "name": NAME,
         "description": "Works out an arithmetic expression exactly.",
-        "parameters": {
-            "type": "object",
-            "properties": {
-                ARGUMENT: {
-                    "type": "string",
-                    "description": "Numbers, brackets and + - * / ^, such as (12.5 + 3) * 1.08",
-                }
-            },
-            "required": [ARGUMENT],
-        },
+        "parameters": PARAMETERS,
     },
 }
 SYSTEM = (
@@ -54,6 +57,13 @@ def calculated(arguments: str) -> str:
     return NOT_AN_EXPRESSION if value is None else write(value)
 
 
+def required_call(prompter: Prompter) -> Grammar:
+    """As `tool_choice="required"`. Left to itself, a small model often breaks the call's JSON."""
+    if not ToolSupport(prompter).offers_tools:
+        raise UserError("--methods tools: this model's chat template takes no tools.")
+    return Grammars(prompter).grammar(None, {NAME: PARAMETERS})
+
+
 @dataclass
 class ToolChat:
     """One problem's turns, which share its `max_new_tokens`."""
@@ -68,11 +78,9 @@ class ToolChat:
     def tokens(self) -> int:
         return sum(len(job.draft.ids) for job in self.jobs)
 
-    def first_job(self) -> Job:
-        if not ToolSupport(self.pipeline.prompter).offers_tools:
-            raise UserError("--methods tools: this model's chat template takes no tools.")
+    def first_job(self, call: Grammar | None = None) -> Job:
         self.messages = (Message("system", SYSTEM), *self.messages)
-        return self._job()
+        return self._job(None if self.think else call)  # a grammar leaves no room for a thought
 
     def next_job(self) -> Job | None:
         """After a turn that calls the tool, the turn that has its results."""
@@ -84,12 +92,12 @@ class ToolChat:
         self.messages = (*self.messages, Message("assistant", text), *_results(calls))
         return self._job()
 
-    def _job(self) -> Job:
+    def _job(self, grammar: Grammar | None = None) -> Job:
         pipeline, prompter = self.pipeline, self.pipeline.prompter
         messages = ToolSupport(prompter).fitted(self.messages)
         prompt = prompter.prompt(messages, {"tools": [TOOL], **thinking(self.think)})
         request = pipeline.request(prompt, self.max_new_tokens - self.tokens)
-        self.jobs.append(Job(Draft(request, prompter), intervene=False))
+        self.jobs.append(Job(Draft(replace(request, grammar=grammar), prompter), intervene=False))
         return self.jobs[-1]
 
 
