@@ -11,8 +11,8 @@ from vsa_jax.text.packing import Tokens
 # How much of prompts is run between two passes of the replies, in tokens at a prompt's start.
 # Such a token costs no more than a reply's, so this bounds a pause, counted in passes.
 LEAST_WORK, WORK_PER_ROW, MOST_WORK = 32, 12, 384
-# Attention makes a token this far into a prompt cost double (the 360M model in llama.cpp).
-DOUBLE_COST_AT = 1200
+# Attention makes a token about this far into a prompt cost double (the 360M model in llama.cpp).
+DOUBLE_COST_AT = 800
 # Prompts are run together if their known starts agree, to within this many tokens.
 GROUPED_WITHIN = 32
 

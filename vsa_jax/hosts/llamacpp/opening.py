@@ -1,5 +1,6 @@
 """Opens a GGUF file for a block. What the first start finds out is kept in the user's cache."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,14 +36,21 @@ def open_checked(run: Run, file: GgufFile, options: ModelOptions) -> LlamaCppHos
     with suppress(OSError, UserError, TypeError, ValueError):
         host.shortest_match = int(read_record(path)["shortest_match"])
         return host
+    # A thread keeps its OpenMP team for life, and a second team, such as the server's, makes both
+    # sleep at every barrier. So these passes run in a thread that ends.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(_try_out, run, file, host, marks).result()
+    with suppress(OSError):
+        write_record(path, {"shortest_match": host.shortest_match})
+    return host
+
+
+def _try_out(run: Run, file: GgufFile, host: LlamaCppHost, marks: Landmarks | None) -> None:
     if marks:
         check_states(file, run, marks.distance(host))
     if not host.on_gpu:
         host.shortest_match = pace.shortest_match(host.store(Plan((), True, host.threads)))
     host.store.cache_clear()
-    with suppress(OSError):
-        write_record(path, {"shortest_match": host.shortest_match})
-    return host
 
 
 def _record_path(file: GgufFile, host: LlamaCppHost, marks: Landmarks | None) -> Path:
