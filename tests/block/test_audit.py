@@ -43,8 +43,11 @@ VETOED = [
     ("Round 3.14 up to one decimal place", "3.14 places 1", "up"),
     ("It cost $90 after 10% off. What was the original price?", "90-10%", "original"),
     ("sorry, times 6", "last*6", "sorry"),
-    ("cut 900 by a third", "900-1 frac 3", "a third"),
-    ("Add 8 and 4, then knock off a quarter.", "8+4 then -1 frac 4", "a quarter"),
+    ("cut 900 by a third", "900-1 frac 3", "of the amount"),
+    ("cut 450 down by two fifths", "450-2 frac 5", "of the amount"),
+    ("reduce 90 by 1/3", "90-1 frac 3", "of the amount"),
+    ("a third off 96", "1 frac 3 swap -96", "of the amount"),
+    ("Add 8 and 4, then knock off a quarter.", "8+4 then -1 frac 4", "of the amount"),
     ("Add 20 square metres and 4 metres.", "20+4", "units"),
     ("2 cubic feet + 3 square feet", "2+3", "units"),
 ]

@@ -166,6 +166,8 @@ def test_answers(name, operands, answer):
         ("divide", {"x": "$20", "y": "€10"}, "no fixed ratio"),
         ("divide", {"x": "3 kg", "y": "0"}, "no value"),
         ("divide_up", {"x": "-7", "y": "2"}, "either way"),
+        ("add", {"x": "80|a quarter"}, "of the amount"),
+        ("subtract", {"x": "450", "y": "two fifths"}, "of the amount"),
     ],
 )
 def test_doubt_is_declined(name, operands, reason):

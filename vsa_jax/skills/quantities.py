@@ -15,6 +15,7 @@ from vsa_jax.skills.skill import Copied, Result, skill
 from vsa_jax.symbolic.rules import Declined
 
 MOST_OPERANDS = 12
+PARTS = ("half", "quarter", "quarters", "third", "thirds", "th", "ths")
 
 Amount = Annotated[Quantity, parse_doubtful]
 Units = Annotated[tuple[Unit, ...], parse_units]
@@ -94,11 +95,17 @@ def _sum(
 ) -> Result:
     terms, units = (*added, *taken), asked or added[0].units
     _check(terms, asked or ())
+    if added[0].value >= 1 and any(map(_is_a_part_in_words, terms)):
+        raise Declined("the fraction may be of one, or of the amount")
     # Cents go with dollars and with euros, which do not go together.
     for first, second in combinations(terms, 2):
         first.to(second.unit)
     total = sum(term.to(units[0]) for term in added) - sum(term.to(units[0]) for term in taken)
     return quantity_result(Fraction(total), units, places)
+
+
+def _is_a_part_in_words(term: Quantity) -> bool:
+    return 0 < term.value < 1 and not term.unit.powers and term.text.endswith(PARTS)
 
 
 def _quotient(x: Quantity, y: Quantity, places: int, step: Callable[[Fraction], int]) -> Result:

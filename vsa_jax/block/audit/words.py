@@ -45,6 +45,7 @@ CORRECTING = "no|nope|not|actually|rather|sorry|oops|wait|mean|wrong|correction|
 POINTING = "instead|meant|first|second|original|earlier|initial|other"
 LANGUAGES = "python|java|javascript|js|rust|golang|php|ruby|bash|sql"
 OPEN_SCOPE = re.compile(r"\b(half|root|reciprocal|square|cube) of # (plus|minus|[-+]) #")
+FRACTION_AS_A_TERM = re.compile(r"[-+] [#1] frac( #| \d+)?$|^[#1] frac( #| \d+)? swap -")
 NEAR_ENOUGH = 0.74
 
 
@@ -130,13 +131,14 @@ def check_words(own: Alignment, start: int, stop: int, read: set[str], in_reply:
 
 
 def _check_parts(own: Alignment, stop: int) -> None:
-    """What is added to an amount as "a third" is as a rule a third of it."""
-    spelt = " ".join(symbol for symbols in own.between for symbol in symbols)
-    if spelt.count("frac") == 1 and re.search(r"[-+] 1 frac( \d+)?$", spelt):
-        words = own.lexemes[:stop]
-        for link, article, part in zip(words, words[1:], words[2:], strict=False):
-            if link.lower != "and" and article.lower in ("a", "an") and part.lower in PART_WORDS:
-                raise Unexplained(f'"a {part.text}" may be of one, or of the amount')
+    """What is added to an amount as "a third", or taken off it, is as a rule a third of it."""
+    spelt = " ".join(" # ".join(map(" ".join, own.between)).split())
+    if spelt.count("frac") != 1 or not FRACTION_AS_A_TERM.search(spelt):
+        return
+    for place, word in enumerate(own.lexemes[:stop]):
+        is_part = word.lower.removesuffix("s") in PART_WORDS and own.at(place - 2).lower != "and"
+        if is_part or word.lower == "off" or (word.lower, own.at(place + 2).text) == ("by", "/"):
+            raise Unexplained("the fraction may be of one, or of the amount")
 
 
 def _check_direction(own: Alignment, start: int, stop: int) -> None:
