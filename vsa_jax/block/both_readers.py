@@ -3,6 +3,7 @@
 The pointer also judges whether the transcriber should answer at all, and reads the system prompt.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,9 +21,11 @@ MOST_TOKENS = 8192
 # These were chosen on development questions. Where the pointer is sure that a message is an
 # expression, the transcriber needs only this share of the threshold.
 SURE, SHARE_WHEN_SURE = 0.9, 0.6
-VETO_BELOW, VETO_BELOW_WHEN_CLEAR, CLEAR = 0.5, 0.2, 0.95
+VETO_BELOW, VETO_BELOW_WHEN_CLEAR, CLEAR = 0.6, 0.4, 0.95
 VETO_IF_BACKWARDS_ABOVE = 0.2
 CONTRADICTS_ABOVE = 0.5
+# It has no word that could ask for more, and a sign that no date, score or phone number has.
+BARE_FORMULA = re.compile(r"(?=.*(?:[*×÷^]|\d \+ ))[-+*/×÷^()%$.,_\d ]+")
 # Where both readers find the same value, these may write it with its unit.
 WITH_UNITS = ("add", "subtract", "multiply", "divide", "total", "mean")
 
@@ -72,7 +75,8 @@ class BothReaders:
         if skill.fired and skill.skill not in SUMS:
             return skill
         expression = self._expression(view, pointing, told, threshold, audit)
-        if not expression.fired:
+        # The larger of two fractions is one of them, and no rounded decimal.
+        if not expression.fired or (expression.rounded and skill.skill in PICKS):
             return skill if skill.skill else expression
         if skill.skill and not skill.fired:  # too unsure to answer, it may still contradict
             strictly = audit and (expression.confidence or 0) > SURE
@@ -96,10 +100,15 @@ class BothReaders:
         # The pointer has never seen a rule of the user's own.
         if not trace.fired or trace.rule not in (*BUILT_IN_RULES, EXPRESSION):
             return trace
-        if chance < (VETO_BELOW_WHEN_CLEAR if (trace.confidence or 0) > CLEAR else VETO_BELOW):
+        text, is_clear = (
+            "".join(view.pieces[slice(*view.turns[-1][1:])]),
+            (trace.confidence or 0) > CLEAR,
+        )
+        if is_clear and BARE_FORMULA.fullmatch(text):
+            return trace
+        if chance < (VETO_BELOW_WHEN_CLEAR if is_clear else VETO_BELOW):
             return shut(trace, "the message may ask for more than the calculation in it")
         if sum(pointing.chances.get(name, 0) for name in BACKWARDS) > VETO_IF_BACKWARDS_ABOVE:
             return shut(trace, "the message may ask for the amount before a percentage")
-        around = Around.of_numbers("".join(view.pieces[slice(*view.turns[-1][1:])]))
-        unread = audit and self.built_in.lexicon.unread(around, EXPRESSION)
+        unread = audit and self.built_in.lexicon.unread(Around.of_numbers(text), EXPRESSION)
         return shut(trace, unread) if unread else trace

@@ -86,6 +86,8 @@ def unexplained(
         both = text[first.start : second.stop]
         if text[first.stop : second.start] == "/" and both.count("/") > 1:
             return f'"{both}" may divide by a fraction, or twice'
+        if skill.name == "divide" and re.fullmatch(r"\d+/\d+", both):
+            return f'"{both}" may be a date or a score'
     around = Around.of(text, places)
     constants = NUMBER.findall(skill.shown) if isinstance(skill.shown, str) else []
     for number in NUMBER.findall(around.near):

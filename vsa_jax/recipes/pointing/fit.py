@@ -27,6 +27,8 @@ HIDDEN_WIDTH = 192
 TAGGING_WIDTH = 96
 DROPOUT = 0.1
 TOKEN_MULTIPLE = 8
+# A reader that goes on from another ends as a blend of the two, which forgets less.
+SHARE_OF_THE_START = 0.3
 SHARED_LAYERS = ("tokens", "norm", "roles", "hidden", *(f"context_{n}" for n in range(LAYERS)))
 
 
@@ -136,9 +138,10 @@ def fit_pointer(
             place[: len(own)] = own
         return Labels(np.stack(roles), np.stack(allowed), padded)
 
+    is_alike = start and (*start.classes, *start.tags) == (*vocabulary.classes, *vocabulary.tags)
+
     def warm(index: int, fresh: PyTree, statistics: Statistics) -> PyTree:
         assert start
-        is_alike = ([*start.classes], start.tags) == ([*vocabulary.classes], vocabulary.tags)
         shared = {name: start.members[name] for name in (fresh if is_alike else SHARED_LAYERS)}
         return fresh | jax.tree.map(lambda stack: stack[index % len(stack)], shared)
 
@@ -150,6 +153,11 @@ def fit_pointer(
         budget, rows, samples, create, labels, loss, TOKEN_MULTIPLE, warm if start else None
     )
     statistics, members = ensemble.train(progress, start.statistics if start else None)
+    if is_alike:
+        members = [
+            optax.incremental_update(warm(index, own, statistics), own, SHARE_OF_THE_START)
+            for index, own in enumerate(members)
+        ]
     stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *members)
     return Pointer(statistics, stacked, vocabulary.classes, vocabulary.tags)
 
