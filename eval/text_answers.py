@@ -16,6 +16,8 @@ from vsa_jax.text.messages import Message
 
 TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+|[:/]")
 WHOLE_HOUR = re.compile(r":00(?= ?[ap]m\b)")
+# An ordinal's ending, and the stops of "p.m.".
+FLOURISH = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[\d ][ap])\.(?=m\b)")
 QUANTITY = re.compile(rf"({NUMBER}) ?(\D.*)")
 
 
@@ -27,7 +29,7 @@ class Question(NamedTuple):
 
 
 def _tokens(text: str) -> list[str]:
-    text = WHOLE_HOUR.sub("", text.casefold())
+    text = WHOLE_HOUR.sub("", FLOURISH.sub("", text.casefold()))
     return [token.replace(",", "") for token in TOKEN.findall(text)]
 
 
@@ -48,6 +50,8 @@ def is_same(answer: str, accepted: str) -> bool:
 
     >>> is_same("3.250 KG", "3.25 kg"), is_same("3.25 kg", "3.25"), is_same("3.25 g", "3.25 kg")
     (True, True, False)
+    >>> is_same("April 4th 2026", "April 4, 2026"), is_same("1:00 p.m.", "1 pm")
+    (True, True)
     """
     ours, theirs = _tokens(answer), _tokens(accepted)
     if not (ours and theirs):

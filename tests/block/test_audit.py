@@ -45,6 +45,7 @@ VETOED = [
     ("sorry, times 6", "last*6", "sorry"),
     ("cut 900 by a third", "900-1 frac 3", "of the amount"),
     ("cut 450 down by two fifths", "450-2 frac 5", "of the amount"),
+    ("50 💶 + 20 💵", "50+20", "💶"),
     ("reduce 90 by 1/3", "90-1 frac 3", "of the amount"),
     ("a third off 96", "1 frac 3 swap -96", "of the amount"),
     ("Add 8 and 4, then knock off a quarter.", "8+4 then -1 frac 4", "of the amount"),

@@ -66,6 +66,11 @@ def test_an_operand_is_copied_without_the_marks_around_it(tokens, copied):
         ("7.5/3/4", ["7.5", "3/4"], "or twice"),
         ("3! + 2", ["3", "2"], "what follows"),
         ("340 + 27 + ?", ["340", "27"], "what follows"),
+        ("ace + 9 + 5", ["9", "5"], "a word is a term"),
+        ("3 kg + 2 kg + the box", ["3 kg", "2 kg"], "a word is a term"),
+        ("fig, yam, oat, then", ["fig, yam, oat"], "what follows"),
+        ("fig, yam, oat, please", ["fig, yam, oat"], None),
+        ("3 kg and 250 g 😩", ["3 kg", "250 g"], None),
         ("3 kg and 250 g each", ["3 kg", "250 g"], None),
     ],
 )

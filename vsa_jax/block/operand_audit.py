@@ -6,15 +6,21 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from vsa_jax.block.copying import Place
+from vsa_jax.skills.classes import SUMS
 from vsa_jax.skills.skill import Skill
 
 OPERAND = "\N{OBJECT REPLACEMENT CHARACTER}"
-MARK = rf"[^\w\s{OPERAND}.,;:?!'\"“”‘’()]"  # noqa: RUF001
+FACES = "\N{GRINNING FACE}-\N{PERSON WITH FOLDED HANDS}"
+MARK = rf"[^\w\s{OPERAND}{FACES}.,;:?!'\"“”‘’()]"  # noqa: RUF001
 # A word, or marks beside an operand. A long run of marks is tried from its start alone.
 WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|(?<!{MARK}){MARK}+(?= ?{OPERAND})")
 NUMBER = re.compile(r"\d+(?:,\d{3})*")
 # By a factorial, by more digits, or by an operator that the message ends in.
 CARRIED_ON = re.compile(r"\d(!\s*[-+*/×÷=?]|[.,:]\d|\s*[-+*/×÷^][\s?.=]*\Z)")
+# After a list of words, this may be one more of them.
+LAST_ITEM = re.compile(r", (?!please|pls|thanks)[^\W\d]+[.?]?\s*\Z")
+WORDS_LISTED = re.compile(r"(?:[^\W\d]+, ){2,}[^\W\d]+")
+UNREAD_TERM = re.compile(rf"\A[^{OPERAND}]*\w [+×*] {OPERAND}|{OPERAND} [+×*] \w[^{OPERAND}\n]*\Z")
 ROW_AFTER = re.compile(r"[^\w\n]*\w|[^\n]*\n\s*[-*•|] ")
 ROW_BEFORE = re.compile(r"(\A|\n) *[-*•|] [^\n]*\n\s*\Z")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
@@ -74,7 +80,8 @@ def unexplained(
             pair = text[max(0, edge - 1) : edge + 1]
             if len(pair) == 2 and (pair.isdecimal() or pair.isalpha()):
                 return f'"{text[start:stop]}" is only part of a word or a number'
-        if CARRIED_ON.match(text, stop - 1):
+        goes_on = WORDS_LISTED.fullmatch(text, start, stop) and LAST_ITEM.match(text, stop)
+        if goes_on or CARRIED_ON.match(text, stop - 1):
             return f'what follows "{text[start:stop]}" was not read'
         if "\n" in text[start:stop] and (
             ROW_AFTER.match(text[stop:]) or ROW_BEFORE.search(text[max(0, start - 200) : start])
@@ -93,4 +100,6 @@ def unexplained(
     for number in NUMBER.findall(around.near):
         if number.replace(",", "") not in constants:
             return f"the number {number} was not read"
+    if skill.name in SUMS and UNREAD_TERM.search(around.whole):
+        return "a word is a term of the calculation, and was not read"
     return lexicon.unread(around, skill.name, is_sure)

@@ -190,7 +190,9 @@ def _is_mark(own: Alignment, place: int, index: int, in_reply: bool) -> bool:
     if text not in MARKS and text not in INFIX_WORDS:
         is_digit = unicodedata.category(text[0]) in ("No", "Nd")
         is_sign = unicodedata.category(text[0]) in ("Sm", "Po", "Ll") and text not in "<>•"
-        return is_digit or is_sign or (text in "<>" and not is_edge)
+        # A picture between two operands may be a unit.
+        may_count = text in "<>" or (unicodedata.category(text[0]) == "So" and not in_reply)
+        return is_digit or is_sign or (may_count and not is_edge)
     if set(symbols) & set(MARKS.get(text) or INFIX_WORDS[text]):
         is_unit = text == "/" and after.kind == "word" and after.lower not in SYMBOLS
         is_unit = is_unit and after.value is None

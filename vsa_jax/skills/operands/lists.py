@@ -14,6 +14,7 @@ _IN_DATE = re.compile(
     r"(?i)\b((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d\d?(?:st|nd|rd|th)?),"
     r"(?= \d{4}\b)"
 )
+_LEFT_OUT = re.compile(r"(?i)\.\.\.|…|\betc\b|\bso on\b|, (and|or)$")
 _KEPT_COMMA = "\0"
 
 
@@ -50,7 +51,7 @@ def parse_items(text: str) -> Items:
         ]
         texts[-1:] = _last_two(texts[-1], texts[:-1])
     check_size(text, len(texts))
-    if len(texts) < 2 or not all(texts) or re.search(r"(?i)\.\.\.|…|\betc\b|\bso on\b", text):
+    if len(texts) < 2 or not all(texts) or _LEFT_OUT.search(text):
         raise Declined("a list needs two or more items, and none left out")
     if separator in (", ", " ") and any(re.search(r",(?!\d{3}|\d\d,)", own) for own in texts):
         raise Declined("a comma may part items or decimals")
