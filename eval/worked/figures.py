@@ -77,8 +77,8 @@ def method_figures(replies: Sequence[Worked], examples: Sequence[Example]) -> Fi
         "unjudged": checked.count(None),
         "whole_turn": sum(reply.whole_turn for reply in replies),
         "cut_off": sum(reply.cut_off for reply in replies),
-        "tokens": np.mean([reply.tokens for reply in replies]).item() or None,
-        "seconds": np.mean([reply.seconds for reply in replies]).item() or None,
+        "tokens": np.mean([reply.tokens for reply in replies]).item(),
+        "seconds": np.mean([reply.seconds for reply in replies]).item(),
     }
 
 

@@ -62,13 +62,15 @@ def read_baselines(path: Path, settings: Mapping[str, Any]) -> dict[str, list[Wo
     )
     if changed := changed_settings(theirs, ours):
         raise UserError(f"--baselines: {path} holds results for other {', '.join(changed)}.")
+    if "think" not in record["settings"]:
+        raise UserError(f"--baselines: {path} is of an earlier release, which kept too little.")
     replies, lines = defaultdict(list), path.with_suffix(".replies.jsonl")
     if file_checksum(lines) != record["replies_crc32"]:
         raise UserError(f"--baselines: {lines} is truncated or damaged.")
     for own in map(json.loads, lines.read_bytes().splitlines()):
         if own["set"] == "problems" and own["method"] != "ns":
             text, spans, expressions = own["reply"], own["spans"], own["expressions"]
-            cost = own.get("tokens", 0), own.get("seconds", 0.0)  # earlier releases kept none
+            cost = own["tokens"], own["seconds"]
             replies[own["method"]].append(
                 Worked(text, own["cut_off"], spans, expressions, False, *cost)
             )
