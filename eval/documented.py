@@ -5,6 +5,7 @@ A table stands between the comments `<!-- table NAME -->` and `<!-- end -->`.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,12 @@ from vsa_jax.cli.command import run_command
 ROOT = Path(__file__).parent.parent
 PLACE = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 MODELS = {"360m": "360M", "1.7b": "1.7B"}
-METHODS = {"standard": "model alone", "calculator": "regex calculator", "ns": "with the block"}
+METHODS = {
+    "standard": "model alone",
+    "calculator": "regex calculator",
+    "tools": "tool calling",
+    "ns": "with the block",
+}
 SETS = {
     "skills": "skills",
     "everyday": "everyday arithmetic",
@@ -93,29 +99,37 @@ def _verdicts(key: str, own: Figures, method: str) -> tuple[str, str]:
 
 
 def headline() -> Rows:
-    def cell(hits: int, count: int) -> str:
-        return f"{100 * hits / count:.0f}% of {count}"
+    large, small = (_load(f"worked_{name}")["summary"] for name in ("smollm3", "360m"))
 
-    yield "SmolLM2-360M-Instruct", *METHODS.values()
-    summary = _load("worked_360m")["summary"]
-    for figure, title in (("score", "word problems right"), ("wrong_sums", "their sums wrong")):
-        yield title, *(cell(*summary[method]["overall"][f"{figure}_of"]) for method in METHODS)
-    skills = _load("answers")["sets"]["skills"]
-    alone, ours = (cell(*_count(skills, method, "right")) for method in ("alone", "audited"))
-    yield "units, dates, letters and lists right", alone, "not run", ours
+    def cells(summary: Figures, cell: Callable[[Figures], str]) -> Iterator[str]:
+        return (cell(summary[m]["overall"]) if m in summary else "not run" for m in METHODS)
+
+    def right(own: Figures) -> str:
+        return "{:.0f}% of {}".format(own["score"], own["n"])
+
+    yield "word problems", *METHODS.values()
+    yield "SmolLM3-3B, right", *cells(large, right)
+    yield "its tokens a problem", *cells(large, lambda own: f"{own['tokens']:.0f}")
+    yield "SmolLM2-360M, right", *cells(small, right)
 
 
 def how_often_wrong() -> Rows:
-    yield "whole questions", "computed wrongly"
+    yield "whole questions", "right", "computed wrongly"
     for key, title, own in _answer_sets("answers"):
         if key not in ("wording", "prose"):
-            yield title, "{} of {}".format(*_count(own, "audited", "wrong"))
+            right, wrong = (_count(own, "audited", verdict) for verdict in ("right", "wrong"))
+            share = f"{right[0] / right[1]:.0%}" if key in ("skills", "everyday") else ""
+            yield title, share, "{} of {}".format(*wrong)
 
 
 def answers() -> Rows:
     yield _link("answers", "set"), "n", "right", "wrong", "right, no audit", "wrong, no audit"
     for key, title, own in _answer_sets("answers"):
         yield title, own["n"], *_verdicts(key, own, "audited"), *_verdicts(key, own, "bare")
+        if new := [kind for name, kind in own["kinds"].items() if name.startswith("held_out")]:
+            both = {m: sum((Counter(k[m]) for k in new), Counter()) for m in ("audited", "bare")}
+            cells = (cell for method in both for cell in _verdicts(key, both, method))
+            yield "… of kinds left out of training", both["bare"].total(), *cells
 
 
 def skills() -> Rows:
@@ -127,7 +141,8 @@ def skills() -> Rows:
 
 def variants() -> Rows:
     yield "", "set", "n", "right", "wrong"
-    for name, label in {"apps": "apps' prompts", **GGUFS, "roman": "`roman-block`"}.items():
+    others = {"roman": "`roman-block`", "smollm3": "`pretrained-smollm3`"}
+    for name, label in {"apps": "apps' prompts", **GGUFS, **others}.items():
         for key, title, own in _answer_sets(f"answers_{name}"):
             yield _link(f"answers_{name}", label), title, own["n"], *_verdicts(key, own, "audited")
 
@@ -145,8 +160,16 @@ def _worked(name: str, others: Mapping[str, str]) -> Rows:
         yield _link(file, label), own["n"], right, *wrong, own["cut_off"]
 
 
-def gains() -> Rows:
-    results = _load("worked_360m")
+def costs() -> Rows:
+    summary = _load("worked_smollm3")["summary"]
+    yield "a problem", "tokens written", "seconds"
+    for method in ("tools", "calculator", "ns"):
+        own = summary[method]["overall"]
+        yield METHODS[method], f"{own['tokens']:.0f}", f"{own['seconds']:.1f}"
+
+
+def gains(name: str) -> Rows:
+    results = _load(name)
     yield "", METHODS["ns"]
     yield from ((GAINS[key], comparison_text(own)) for key, own in results["comparisons"].items())
     for key, own in results["negatives"].items():
@@ -265,7 +288,10 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "skills": skills,
     "variants": variants,
     "worked": lambda: _worked("worked_360m", {"worked_q8": "with the block, in Q8_0"}),
-    "gains": gains,
+    "gains": lambda: gains("worked_360m"),
+    "worked_smollm3": lambda: _worked("worked_smollm3", {}),
+    "gains_smollm3": lambda: gains("worked_smollm3"),
+    "costs": costs,
     "peer": against_llamacpp,
     "serving": serving,
     "torch": against_torch,

@@ -54,7 +54,14 @@ class Worker(NamedTuple):
     def _prompt(self, example: Example) -> Prompt:
         return self.pipeline.prompter.prompt(example.messages, thinking(self.think))
 
+    def _forget_prompts(self) -> None:
+        """What is cached changes a reply's rounding, and its time. So every method starts alike."""
+        self.pipeline.recent.clear()
+        if stores := getattr(self.pipeline.host, "store", None):  # llama.cpp's
+            stores.cache_clear()
+
     def _timed(self, method: str, examples: Sequence[Example], tokens: int) -> list[Worked]:
+        self._forget_prompts()
         release_freed_memory()
         run = self._with_tools if method == "tools" else partial(self._in_one_turn, method)
         started, replies = time.perf_counter(), run(examples, tokens)
