@@ -123,7 +123,7 @@ def test_runs_with_nothing_measured_still_get_a_page(run_copy, tmp_path, monkeyp
 def test_a_suggested_command_names_the_same_run_when_pasted(name):
     run = Run(name)
     flags = shlex.split(run.benchmark_command("ns", "ns:rms"))[3:]
-    options = tyro.cli(benchmark.Options, args=flags)
+    options = tyro.cli(benchmark.Options, args=flags, config=[tyro.conf.FlagCreatePairsOff])
     assert (Run(options.run).folder, options.methods) == (run.folder, "ns,ns:rms")
     assert options.out.resolve() == run.results_folder.resolve() / "results-ns-ns-rms.json"
 
