@@ -155,7 +155,8 @@ def _fit(
     course = [*draw("train")]
     budget = Budget(options.epochs_or_default, options.seed, options.members)
     progress = run.unfinished("skills", settings)
-    pointer = fit_pointer(passages(course), vocabulary, budget, progress, start and start.pointer)
+    earlier = start.pointer if start else None
+    pointer = fit_pointer(passages(course), vocabulary, budget, progress, earlier)
     # A user's course declines every other skill's question, so it takes common words for warnings.
     warnings = start.lexicon.anywhere if own and start else None
     lexicon = learn_lexicon((lesson for shard in course for lesson in shard), warnings)
