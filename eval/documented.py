@@ -111,6 +111,7 @@ def headline() -> Rows:
     yield "SmolLM3-3B, right", *cells(large, right)
     yield "its tokens a problem", *cells(large, lambda own: f"{own['tokens']:.0f}")
     yield "SmolLM2-360M, right", *cells(small, right)
+    yield "SmolLM2-360M on GSM8K, right", *cells(_load("gsm8k_360m")["summary"], right)
 
 
 def how_often_wrong() -> Rows:
@@ -292,6 +293,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "worked_smollm3": lambda: _worked("worked_smollm3", {}),
     "gains_smollm3": lambda: gains("worked_smollm3"),
     "costs": costs,
+    "gsm8k": lambda: _worked("gsm8k_360m", {}),
     "peer": against_llamacpp,
     "serving": serving,
     "torch": against_torch,
