@@ -100,10 +100,8 @@ class BothReaders:
         # The pointer has never seen a rule of the user's own.
         if not trace.fired or trace.rule not in (*BUILT_IN_RULES, EXPRESSION):
             return trace
-        text, is_clear = (
-            "".join(view.pieces[slice(*view.turns[-1][1:])]),
-            (trace.confidence or 0) > CLEAR,
-        )
+        text = "".join(view.pieces[slice(*view.turns[-1][1:])])
+        is_clear = (trace.confidence or 0) > CLEAR
         if is_clear and BARE_FORMULA.fullmatch(text):
             return trace
         if chance < (VETO_BELOW_WHEN_CLEAR if is_clear else VETO_BELOW):

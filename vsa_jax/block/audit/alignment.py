@@ -70,7 +70,8 @@ def alignments(lexemes: Sequence[Lexeme], symbols: Sequence[str]) -> Iterator[Al
 
     def extend(done: int, own: Alignment, implied: int) -> Iterator[Alignment]:
         if done == len(items):
-            yield from [own] * (implied == 0)
+            if implied == 0:
+                yield own
             return
         item, (*earlier, gap) = items[done], own.between
         if isinstance(item, Fraction):
