@@ -135,6 +135,14 @@ def test_each_thread_sees_its_own_traces(model, words, steering):
     assert first == first_trace != second == second_trace
 
 
+def test_the_users_tokenizer_is_left_as_it_was(model, words, steering):
+    inputs, before = encoded(words), words.backend_tokenizer.padding
+    with steering.attach(model, words):
+        model.generate(**inputs, max_new_tokens=3)
+    assert before
+    assert words.backend_tokenizer.padding == before
+
+
 def test_a_streamers_thread_keeps_the_block_after_the_with(model, words, steering):
     inputs, left, tokens = encoded(words, CHATS[:1]), Event(), []
     streamer = SimpleNamespace(put=lambda ids: (left.wait(60), tokens.append(ids)), end=tuple)

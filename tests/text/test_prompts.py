@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import numpy as np
@@ -213,3 +214,14 @@ def test_a_system_prompt_inside_the_first_turn_is_found():
     for messages in (CHAT, (Message("system", "Reply in JSON"), *CHAT)):
         prompt = prompter.prompt(messages)
         assert TurnFinder(prompter).prompt(prompt.ids).turns == prompt.turns
+
+
+def test_threads_may_share_a_prompter(files):
+    text = f"say {tiny.END_OF_TURN} now " * 50
+
+    def as_prompt_and_as_text(_):
+        return files.prompter.ids(text), files.prompter.answer(text).ids
+
+    alone = as_prompt_and_as_text(0)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(own == alone for own in pool.map(as_prompt_and_as_text, range(100)))

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from vsa_jax.errors import UserError
@@ -69,7 +70,7 @@ def require_encodable(text: str) -> None:
 
 class Prompter:
     def __init__(self, tokenizer: "PreTrainedTokenizerBase", stop_ids: frozenset[int]) -> None:
-        self.tokenizer, self.stop_ids = tokenizer, stop_ids
+        self.tokenizer, self.stop_ids, self._encoding = tokenizer, stop_ids, Lock()
         self.stop_strings = () if tokenizer.chat_template else ("\n",)
         """A model with no chat template ends its turn at a line break, in whatever token."""
         added = tokenizer.added_tokens_decoder
@@ -144,14 +145,15 @@ class Prompter:
                 yield token, (left, right)
 
     def _encode(self, text: str, split_special_tokens: bool) -> Iterable[tuple[int, Span]]:
-        # The template has added BOS already, where the model wants one.
-        encoded = self.tokenizer(
-            text,
-            add_special_tokens=False,
-            return_offsets_mapping=True,
-            split_special_tokens=split_special_tokens,
-            verbose=False,
-        )
+        # The tokenizer keeps `split_special_tokens` as its own state, which threads would share.
+        with self._encoding:
+            encoded = self.tokenizer(
+                text,
+                add_special_tokens=False,  # the template has added BOS, where the model wants one
+                return_offsets_mapping=True,
+                split_special_tokens=split_special_tokens,
+                verbose=False,
+            )
         return zip(encoded["input_ids"], encoded["offset_mapping"], strict=True)
 
     def answer(self, solution: int | str) -> Answer:

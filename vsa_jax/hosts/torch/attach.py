@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from copy import deepcopy
 from functools import partial, wraps
 from itertools import product
 from pathlib import Path
@@ -296,7 +297,8 @@ def _checked_prompter(identity: ModelIdentity, model: Any, tokenizer: Any) -> Pr
             f"attach needs the model's fast tokenizer, not a {type(tokenizer).__name__}."
         )
     ends = end_ids(model.generation_config.eos_token_id, tokenizer.eos_token_id)
-    prompter = Prompter(tokenizer, ends)
+    # Encoding changes a tokenizer's settings, and the user's threads may be using theirs.
+    prompter = Prompter(deepcopy(tokenizer), ends)
     found = identities.config_fingerprints(model.config) | identities.text_fingerprints(prompter)
     changed = identity.differences(found) + ([] if _has_weights(identity, model) else ["weights"])
     advice = "Load that model, unquantized and with its own tokenizer, or train a block for yours."
