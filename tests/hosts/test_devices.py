@@ -44,20 +44,43 @@ def test_a_mesh_equals_one_device(run_copy, on_one_device):
     assert outcome(run_copy, simulated.stdout) == on_one_device
 
 
-def test_a_cluster_equals_one_device(run_copy, on_one_device):
+def on_a_cluster(*command):
+    """What each of two processes prints. They have two devices each."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     cluster = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
     cluster |= {"JAX_NUM_PROCESSES": "2", "JAX_NUM_CPU_DEVICES": "2", **ON_CPU}
 
     def member(index):
-        command = "-m", "tests.on_devices", run_copy, "2x2", "distributed"
         return python(*command, JAX_PROCESS_ID=index, **cluster).stdout
 
-    leader, follower = ThreadPoolExecutor().map(member, "01")
+    return [*ThreadPoolExecutor().map(member, "01")]
+
+
+def test_a_cluster_equals_one_device(run_copy, on_one_device):
+    leader, follower = on_a_cluster("-m", "tests.on_devices", run_copy, "2x2", "distributed")
     assert "question" not in follower
     assert not list(run_copy.rglob("arrays")), "orbax's barriers are kept out of a cluster"
     assert outcome(run_copy, leader) == on_one_device
+
+
+def test_a_process_may_run_far_ahead_of_another():
+    code = """
+import faulthandler, time, jax, numpy as np
+from vsa_jax.runtime.jax_setup import start_jax
+from vsa_jax.runtime.mesh import by_batch, make_mesh, to_devices, to_host
+faulthandler.dump_traceback_later(200, exit=True)
+start_jax(distributed=True)
+rows = by_batch(make_mesh("4x1"))
+step = jax.jit(lambda own: own / own.mean() + 1, out_shardings=rows)
+values = to_devices(np.ones(4, np.float32), rows)
+for count in (1, 100):
+    time.sleep(jax.process_index())
+    for _ in range(count):
+        values = step(values)
+    print("sum", to_host(values).sum())
+"""
+    assert all(printed.endswith("sum 8.0\n") for printed in on_a_cluster("-c", code))
 
 
 def test_each_device_reads_its_own_part_of_the_weights(model_folder):

@@ -1,11 +1,14 @@
 """Starts JAX: its platform, its share of a GPU, its cluster and its cache of compiled programs."""
 
 import os
+import re
 from contextlib import suppress
 
 from vsa_jax.runtime import cluster
 from vsa_jax.runtime.arrays import require_jax
 from vsa_jax.runtime.hardware import Device, user_cache
+
+THREADS_PER_DEVICE = 4
 
 
 def start_jax(
@@ -22,6 +25,7 @@ def start_jax(
         os.environ.setdefault("XLA_CLIENT_MEM_FRACTION", "0.9")
     if device == "cpu":
         jax.config.update("jax_platforms", "cpu")
+    _make_threads_for_devices(jax.config.values["jax_num_cpu_devices"])
     if distributed:
         cluster.join()
     if not jax.config.values["jax_compilation_cache_dir"]:
@@ -30,6 +34,18 @@ def start_jax(
             folder.mkdir(parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(folder))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def _make_threads_for_devices(chosen: int) -> None:
+    """With several CPU devices, XLA waits for room in their queues on the threads that empty them.
+
+    It has a thread for each core or device, so with few cores all would wait, for ever.
+    """
+    flags = os.environ.get("XLA_FLAGS", "")
+    devices = max([chosen, *map(int, re.findall(r"host_platform_device_count=(\d+)", flags))])
+    if devices > 1:
+        threads = max(THREADS_PER_DEVICE * devices, os.cpu_count() or 1)
+        os.environ.setdefault("PJRT_NPROC", str(threads))
 
 
 def share_gpu() -> None:
