@@ -109,3 +109,10 @@ def test_a_bad_request_is_refused_before_the_stream_starts(lm, prompt, settings,
 def test_a_list_of_settings_must_fit_the_prompts(lm):
     with pytest.raises(UserError, match="2 values, and there are 3 prompts"):
         lm.generate(QUESTIONS, temperature=[0, 1])
+
+
+def test_no_guess_from_the_prompt_delays_a_replys_first_token(files):
+    draft = Draft(Request(Prompt((7, 8, 9, 10, 7, 8), ()), 5, ()), files.prompter)
+    assert draft.feed((), width=4, shortest_match=2).tokens == [8]
+    draft.advance(np.arange(20) == 9)
+    assert draft.feed((), width=4, shortest_match=2).tokens == [9, 10, 7, 8]

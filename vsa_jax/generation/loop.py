@@ -69,6 +69,8 @@ class Draft:
         prompt, room = self.request.prompt.ids, self.request.max_new_tokens - len(self.ids)
         if width == 1 or 0 < len(expected) < shortest_match // 2:
             guesses: Sequence[int] = ()
+        elif not self.ids:  # every turn's prompt ends alike, and a guess would delay the first text
+            guesses = expected
         else:
             guesses = expected or repeated([*prompt, *self.ids], shortest_match)
         return Feed(len(self.ids), [(self.ids or prompt)[-1], *guesses][: min(width, room)])
