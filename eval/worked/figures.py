@@ -1,6 +1,7 @@
 """From worked replies to figures, and those to a table."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,12 @@ SHARES = {
     "wrong_sums": "wrong sums",
     "wrong_fires": "wrong fires",
     "copied": "copied later",
+}
+PAIRS = {
+    "both": (True, True),
+    "only the block": (True, False),
+    "only the model alone": (False, True),
+    "neither": (False, False),
 }
 
 
@@ -111,6 +118,15 @@ def comparisons(replies: Mapping[str, Sequence[Worked]], examples: Sequence[Exam
     return {name: figures for name, figures in found.items() if figures}
 
 
+def paired(replies: Mapping[str, Sequence[Worked]], examples: Sequence[Example]) -> Figures:
+    """How many problems are right with the block and without it, by `PAIRS`."""
+    if not {"standard", "ns"} <= set(replies):
+        return {}
+    right = (map(is_right, replies[method], examples) for method in ("ns", "standard"))
+    counts = Counter(zip(*right, strict=True))
+    return {name: counts[outcomes] for name, outcomes in PAIRS.items()}
+
+
 def unchanged(
     standard: Sequence[Worked], watched: Sequence[Worked], examples: Sequence[Example]
 ) -> Figures:
@@ -143,5 +159,7 @@ def show(results: Figures) -> None:
     console.print(table)
     for name, figures in results["comparisons"].items():
         console.print(f"The block's {name.replace('_', ' ')}: {comparison_text(figures)}")
+    if counts := results.get("paired"):
+        console.print("Right: " + ", ".join(f"{name} {n}" for name, n in counts.items()))
     for name, figures in results["negatives"].items():
         console.print(f"Unchanged replies to {name!a}: {share_text(figures, 'unchanged')}")

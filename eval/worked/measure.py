@@ -49,6 +49,7 @@ def measure(
     return {
         "summary": {m: {"overall": figures.method_figures(g, problems)} for m, g in solved.items()},
         "comparisons": figures.comparisons(solved, problems),
+        "paired": figures.paired(solved, problems),
         "negatives": left_alone,
     }, records
 

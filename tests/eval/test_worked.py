@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from eval import benchmark
 from eval.worked.calculator import CalculatorDraft, written
-from eval.worked.figures import comparisons, method_figures
+from eval.worked.figures import comparisons, method_figures, paired
 from eval.worked.replies import Worked
 from eval.worked.sums import check_fire, due_after, stated_sums
 from eval.worked.tool_use import ToolChat
@@ -166,6 +166,8 @@ def test_the_figures():
         {"standard": [wrong] * 2, "ns": [wrong, right], "calculator": [right] * 2}, examples
     )
     assert [own["value"] for own in found.values()] == [50, 50, 50]
+    counts = paired({"standard": [wrong, wrong, right], "ns": [right] * 3}, examples[:1] * 3)
+    assert counts == {"both": 1, "only the block": 2, "only the model alone": 0, "neither": 0}
 
 
 def test_the_benchmark_takes_a_file_in_gsm8ks_format(tmp_path, capsys):
