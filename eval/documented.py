@@ -142,10 +142,18 @@ def skills() -> Rows:
 
 def variants() -> Rows:
     yield "", "set", "n", "right", "wrong"
-    others = {"roman": "`roman-block`", "smollm3": "`pretrained-smollm3`"}
+    others = {"roman": "`roman-block`", "smollm3": "`pretrained-smollm3`", "gpt2": "`gpt2-block`"}
     for name, label in {"apps": "apps' prompts", **GGUFS, **others}.items():
         for key, title, own in _answer_sets(f"answers_{name}"):
             yield _link(f"answers_{name}", label), title, own["n"], *_verdicts(key, own, "audited")
+
+
+def layers() -> Rows:
+    yield "reading", "set", "right", "wrong", "right, no audit", "wrong, no audit"
+    for name, label in {"answers_layer0": "embeddings", "answers_layer9": "layer 9"}.items():
+        for key, title, own in _answer_sets(name):
+            both = (*_verdicts(key, own, "audited"), *_verdicts(key, own, "bare"))
+            yield _link(name, label), title, *both
 
 
 def _worked(name: str, others: Mapping[str, str]) -> Rows:
@@ -294,6 +302,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "gains_smollm3": lambda: gains("worked_smollm3"),
     "costs": costs,
     "gsm8k": lambda: _worked("gsm8k_360m", {}),
+    "layers": layers,
     "peer": against_llamacpp,
     "serving": serving,
     "torch": against_torch,

@@ -47,9 +47,9 @@ class Options:
     """The block to carry over."""
     gguf: str | None = None
     """A GGUF of the model. It writes some replies, for the bridge to learn its manner from."""
-    replies: int = 48
+    replies: int = 12
     """How many it writes."""
-    rounds: int = 24
+    rounds: int = 36
     """How much text both models read: about 16,000 tokens a round."""
     epochs: int = 8
     layer: int | None = None

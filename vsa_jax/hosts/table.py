@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 GGUF_BACKEND = "llamacpp"
 GGUF_NAMES = "--model FILE.gguf, HUB_ID:QUANT or ollama:NAME"
 # The blocks whose figures were measured in int8, which is then their default on a CPU.
-MEASURED_IN_INT8 = ("pretrained", "pretrained-1.7b")
+MEASURED_IN_INT8 = ("pretrained", "pretrained-1.7b", "pretrained-smollm3")
 
 
 class Backend(NamedTuple):
