@@ -156,7 +156,10 @@ class Rows:
         """The other reply may not end, and wanders, so that each pass gives one token of it."""
         prompter, port, size = self.pipeline.prompter, self.server.port, self.options.long_prompt
         long = prompter.text(prompter.ids(opening + " ".join(questions(size // 2)))[:size])
-        barred = dict.fromkeys(prompter.special_ids | prompter.stop_ids, -100)
+        # A token that is part of a character sends nothing, so two pauses would look like one.
+        tokens = range(len(prompter.tokenizer))
+        parts = {n for n in tokens if "\N{REPLACEMENT CHARACTER}" in prompter.text([n])}
+        barred = dict.fromkeys(prompter.special_ids | prompter.stop_ids | parts, -100)
         wandering = {"temperature": 2, "top_k": 50, "seed": 0, "logit_bias": barred}
         log(f"Sending a prompt of {size:,} tokens, beside a running reply.")
         with (
