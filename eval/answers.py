@@ -25,6 +25,7 @@ from vsa_jax.opening import open_trained
 from vsa_jax.runtime.console import track
 from vsa_jax.storage.files import staged, write_record
 from vsa_jax.storage.run import DEFAULT_VARIANT, PRETRAINED
+from vsa_jax.tables.options import PLAIN, FileOptions
 from vsa_jax.text.messages import conversation
 
 BATCH = 24
@@ -35,7 +36,7 @@ Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Options(ModelOptions):
+class Options(ModelOptions, FileOptions):
     """Count right, wrong and declined answers, with the audit and without it."""
 
     out: Path
@@ -54,7 +55,10 @@ def measure(options: Options) -> None:
     if options.out.exists():
         raise UserError(f"{options.out} exists. Choose another --out.")
     sets = {
-        Path(name).stem: read_questions(BUILT_IN.get(name, Path(name))) for name in options.data
+        Path(name).stem: read_questions(
+            BUILT_IN.get(name, Path(name)), PLAIN if name in BUILT_IN else options
+        )
+        for name in options.data
     }
     if options.in_apps:
         sets = {name: [*_in_apps(questions)] for name, questions in sets.items()}

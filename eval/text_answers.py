@@ -10,7 +10,9 @@ import pint
 from eval.scoring import NUMBER, is_close
 from vsa_jax.errors import UserError
 from vsa_jax.tables.layout import question_rows
+from vsa_jax.tables.numbers import readings
 from vsa_jax.tables.options import PLAIN, FileOptions
+from vsa_jax.tables.rows import Row
 from vsa_jax.tables.text_file import TextFile
 from vsa_jax.text.messages import Message
 
@@ -18,6 +20,7 @@ TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+|[:/]")
 WHOLE_HOUR = re.compile(r":00(?= ?[ap]m\b)")
 # An ordinal's ending, and the stops of "p.m.".
 FLOURISH = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[\d ][ap])\.(?=m\b)")
+EXPONENT_FORM = re.compile(r"-?\d[\d.,]*E[-+]\d+")
 QUANTITY = re.compile(rf"({NUMBER}) ?(\D.*)")
 
 
@@ -83,13 +86,20 @@ def gives(reply: str, accepted: str) -> bool:
     return any(_are_equal(ours[n : n + len(theirs)], theirs) for n in range(len(ours)))
 
 
+def _answer(row: Row, column: str) -> str:
+    """A spreadsheet may have written a number with a decimal comma, or rounded it."""
+    text = row.text(column)
+    is_number = row.separator and (readings(text) or EXPONENT_FORM.fullmatch(text))
+    return str(row.number(column)) if is_number else text
+
+
 def read_questions(path: Path, options: FileOptions = PLAIN) -> list[Question]:
     """`answer` or `solution`, `also`, `kind`, `system` and `context` are all optional."""
     questions = []
     for row in question_rows(TextFile.read(path, options.encoding), options):
         system = [Message("system", row.text("system"))] if row.has("system") else []
         asked = Message("user", row.text("question", may_be_blank=True))
-        answers = [row.text(column) for column in ("answer", "solution") if row.has(column)]
+        answers = [_answer(row, column) for column in ("answer", "solution") if row.has(column)]
         also = row.cells.get("also")
         questions.append(
             Question(

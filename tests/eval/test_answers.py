@@ -1,0 +1,26 @@
+import json
+
+import pytest
+
+from eval import answers
+from eval.text_answers import read_questions
+from tests.conftest import FIXTURES, OPEN
+from vsa_jax import UserError
+
+
+def test_a_decimal_comma_is_a_number_and_other_answers_stay_text(tmp_path):
+    (path := tmp_path / "set.csv").write_text("question;answer\na?;2,5\nb?;3.4.2025\nc?;1, 2\n")
+    assert [own.accepted for own in read_questions(path)] == [["2.5"], ["3.4.2025"], ["1, 2"]]
+
+
+def test_an_answer_that_a_spreadsheet_rounded_is_refused(tmp_path):
+    (path := tmp_path / "set.csv").write_text("question,answer\na?,1.23E+11\n")
+    with pytest.raises(UserError, match=r"line 2.*in full"):
+        read_questions(path)
+
+
+def test_the_command_takes_the_flags_that_its_errors_name(tmp_path):
+    (path := tmp_path / "set.csv").write_text("asked,answer\nCafé: 2 + 2?,4\n", encoding="cp1252")
+    how = {"run": str(FIXTURES / "format_3"), "out": tmp_path / "out.json", **OPEN}
+    answers.measure(answers.Options(data=(str(path),), encoding="cp1252", column="asked", **how))
+    assert json.loads(how["out"].read_text())["sets"]["set"]["n"] == 1
