@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from vsa_jax.errors import UserError
 from vsa_jax.text.chat_template import NO_VARIABLES, Turn, Variables, apply_template, render
@@ -24,6 +25,9 @@ GROUP_DIGITS = 3
 MAX_PROMPT_CHARACTERS = 2_000_000
 # More than a token of ordinary text holds.
 CHARACTERS_PER_TOKEN = 6
+
+# A tokenizer keeps `split_special_tokens` as its own state, which threads would share.
+_encoding_locks: WeakKeyDictionary[object, Lock] = WeakKeyDictionary()
 
 
 class TooLong(UserError):
@@ -70,7 +74,7 @@ def require_encodable(text: str) -> None:
 
 class Prompter:
     def __init__(self, tokenizer: "PreTrainedTokenizerBase", stop_ids: frozenset[int]) -> None:
-        self.tokenizer, self.stop_ids, self._encoding = tokenizer, stop_ids, Lock()
+        self.tokenizer, self.stop_ids = tokenizer, stop_ids
         self.stop_strings = () if tokenizer.chat_template else ("\n",)
         """A model with no chat template ends its turn at a line break, in whatever token."""
         added = tokenizer.added_tokens_decoder
@@ -145,8 +149,7 @@ class Prompter:
                 yield token, (left, right)
 
     def _encode(self, text: str, split_special_tokens: bool) -> Iterable[tuple[int, Span]]:
-        # The tokenizer keeps `split_special_tokens` as its own state, which threads would share.
-        with self._encoding:
+        with _encoding_locks.setdefault(self.tokenizer, Lock()):
             encoded = self.tokenizer(
                 text,
                 add_special_tokens=False,  # the template has added BOS, where the model wants one
