@@ -110,6 +110,7 @@ def headline() -> Rows:
     yield "word problems", *METHODS.values()
     yield "SmolLM3-3B, right", *cells(large, right)
     yield "its tokens a problem", *cells(large, lambda own: f"{own['tokens']:.0f}")
+    yield "SmolLM3-3B on GSM8K, right", *cells(_load("gsm8k_smollm3")["summary"], right)
     yield "SmolLM2-360M, right", *cells(small, right)
     yield "SmolLM2-360M on GSM8K, right", *cells(_load("gsm8k_360m")["summary"], right)
 
@@ -154,6 +155,12 @@ def layers() -> Rows:
         for key, title, own in _answer_sets(name):
             both = (*_verdicts(key, own, "audited"), *_verdicts(key, own, "bare"))
             yield _link(name, label), title, *both
+
+
+def paired() -> Rows:
+    counts = _load("gsm8k_smollm3")["paired"]
+    yield "right", *counts
+    yield "problems", *counts.values()
 
 
 def _worked(name: str, others: Mapping[str, str]) -> Rows:
@@ -302,6 +309,9 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "gains_smollm3": lambda: gains("worked_smollm3"),
     "costs": costs,
     "gsm8k": lambda: _worked("gsm8k_360m", {}),
+    "gsm8k_smollm3": lambda: _worked("gsm8k_smollm3", {}),
+    "paired": paired,
+    "gains_gsm8k": lambda: gains("gsm8k_smollm3"),
     "layers": layers,
     "peer": against_llamacpp,
     "serving": serving,
