@@ -42,14 +42,11 @@ GGUFS = {"q8": "Q8_0", "q4": "Q4_K_M"}
 GAINS = {
     "gain": "more problems right",
     "fall_in_wrong_sums": "fall in wrong sums",
-    "share_of_calculators_gain": "share of the calculator's gain",
 }
 TIMING = ("work", "ours, s", "baseline, s", "ratio (range)")
 TIMED = {
-    "watch_overhead": "watching, against ours without",
     "extract": "extraction",
     "finetune_step": "fine-tune",
-    "attach_overhead": "attached, against no block",
 }
 COMPARED = {
     "unaided": ("paper_test_split", "standard"),
@@ -158,9 +155,10 @@ def layers() -> Rows:
 
 
 def paired() -> Rows:
-    counts = _load("gsm8k_smollm3")["paired"]
-    yield "right", *counts
-    yield "problems", *counts.values()
+    results = _load("gsm8k_smollm3")
+    same = "{} of {}".format(*results["negatives"]["no_calculation"]["unchanged_of"])
+    yield "right", *results["paired"], "replies with no calculation, unchanged"
+    yield "problems", *results["paired"].values(), same
 
 
 def _worked(name: str, others: Mapping[str, str]) -> Rows:
@@ -187,7 +185,9 @@ def costs() -> Rows:
 def gains(name: str) -> Rows:
     results = _load(name)
     yield "", METHODS["ns"]
-    yield from ((GAINS[key], comparison_text(own)) for key, own in results["comparisons"].items())
+    yield from (
+        (label, comparison_text(results["comparisons"][key])) for key, label in GAINS.items()
+    )
     for key, own in results["negatives"].items():
         yield f"{_words(key)}, unchanged", share_text(own, "unchanged")
 
@@ -267,14 +267,8 @@ def against_llamacpp() -> Rows:
 
 
 def resources() -> Rows:
-    results = _load("resources")
-    resident, perplexity = results["resident_mib"], results["perplexity"]
-    yield _link("resources", "in JAX"), ""
-    yield (
-        f"resident MiB after {', '.join(resident)} prompts",
-        ", ".join(map(str, resident.values())),
-    )
-    yield from ((f"perplexity in {dtype}", f"{own:.2f}") for dtype, own in perplexity.items())
+    yield _link("resources", "in JAX"), "perplexity"
+    yield from ((dtype, f"{own:.2f}") for dtype, own in _load("resources")["perplexity"].items())
 
 
 def serving() -> Rows:
@@ -311,7 +305,6 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "gsm8k": lambda: _worked("gsm8k_360m", {}),
     "gsm8k_smollm3": lambda: _worked("gsm8k_smollm3", {}),
     "paired": paired,
-    "gains_gsm8k": lambda: gains("gsm8k_smollm3"),
     "layers": layers,
     "peer": against_llamacpp,
     "serving": serving,
