@@ -108,7 +108,9 @@ def answered(question, name, chance=1.0, expression=None, system=None, threshold
     for role, tokens, own in (*turns, ("user", question, name)):
         more, tags = tagged(tokens)
         chances = {"wants more": 0.0, "none": 1 - chance, own: chance}
-        said[len(pieces)] = Pointing(chances, own, tags, np.ones(len(tags)))
+        said[len(pieces)] = Pointing(
+            chances, own, choices := [*{*tags}], np.equal.outer(tags, choices) * 1.0
+        )
         spans.append(Turn(role, len(pieces), len(pieces) + len(more)))
         pieces += more
     pointer = SimpleNamespace(point=lambda windows, role: [said[w[0, 0]] for w in windows])

@@ -22,6 +22,8 @@ SIZES = [
     {"ms": Fraction("0.001"), "min": 60, "hours": 3600, "weeks": 7 * 86400},
     {"m/s": 3600, "km/h": 1000, "mph": 63360 * INCH, "knots": 1852},
     {"bits": 1, "KB": 8000, "GB": 8 * 10**9, "KiB": 8 * 2**10, "GiB": 8 * 2**30},
+    {"J": 1, "kJ": 1000, "Wh": 3600, "kWh": 3_600_000},
+    {"Pa": 1, "kPa": 1000, "bar": 10**5, "psi": POUND * Fraction("0.00980665") / INCH**2},
     {"Mbps": 1, "Mb/s": 1, "MBps": 8, "MB/s": 8, "Gbps": 1000},
 ]
 
@@ -122,6 +124,9 @@ def test_units_have_their_defined_sizes(sizes):
         ("multiply", {"x": "3 m|50 cm"}, "1.5 m²"),
         ("multiply", {"x": "60 mph|90 minutes"}, "90 miles"),
         ("multiply", {"x": "250 g|$3.99/kg"}, "1.00"),
+        ("multiply", {"x": "90 minutes|1.8 kW"}, "2.7 kWh"),
+        ("multiply", {"x": "1500 W|8 hours", "unit": "kWh"}, "12 kWh"),
+        ("convert", {"x": "212 °F", "unit": "Celsius|C"}, "100 Celsius"),
         ("divide", {"x": "2 kg", "y": "250 g"}, "8"),
         ("divide", {"x": "8 × 10^6", "y": "4 × 10^2"}, "20000"),
         ("divide", {"x": "1.5 cr", "y": "12"}, "1250000"),
@@ -146,6 +151,9 @@ def test_answers(name, operands, answer):
         ("add", {"x": "$20|€15"}, "do not go together"),
         ("add", {"x": "50 cents|$1|€1"}, "do not go together"),
         ("add", {"x": "3/15|30 days"}, "do not go together"),
+        ("add", {"x": "5 kW|3 kWh"}, "do not go together"),
+        ("multiply", {"x": "5 mW|2 h"}, "one reading"),
+        ("convert", {"x": "212 °F", "unit": "Celsius|K"}, "takes one unit"),
         ("add", {"x": "3 kg|2 m"}, "do not go together"),
         ("add", {"x": "2 months|10 days"}, "do not go together"),
         ("add", {"x": "20 °C|5 °C"}, "temperatures"),

@@ -64,6 +64,7 @@ def test_every_listed_zone_exists_and_each_abbreviation_is_used_at_home():
         ("9am", "ET", "Pacific Time", None, "6:00am"),
         ("9am", "EST", "UTC+5:30", None, "7:30pm"),
         ("noon", "São Paulo", "Japan", "2025-07-01", "12:00 am"),
+        ("12:00", "Dublin, Ireland", "Seattle, USA", "2026-01-05", "04:00"),
         ("12:00", "Berlin", "Sydney", "July 4", "20:00"),
     ],
 )
@@ -120,6 +121,8 @@ def test_answers(name, operands, answer):
         ("time_in_zone", {"x": "3pm", "y": "London", "z": "New York"}, "daylight saving"),
         ("time_in_zone", {"x": "3pm", "y": "EST", "z": "Tokyo"}, "daylight saving"),
         ("time_in_zone", {"x": "3pm", "y": "IST", "z": "UTC"}, "more than one"),
+        ("time_in_zone", {"x": "3pm", "y": "Paris, Texas", "z": "UTC"}, "not a known"),
+        ("time_in_zone", {"x": "3pm", "y": "London, Canada", "z": "UTC"}, "not a known"),
         ("time_in_zone", {"x": "3pm", "y": "Australia", "z": "UTC"}, "not a known"),
         ("time_in_zone", {"x": "3pm", "y": "EST", "z": "UTC", "date": "2025-07-01"}, "season"),
         ("time_in_zone", {"x": "02:30", "y": "Paris", "z": "UTC", "date": "2025-03-30"}, "skipped"),

@@ -7,13 +7,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from vsa_jax.block.audit.question import misfit
 from vsa_jax.block.expression_reader import ExpressionReader
 from vsa_jax.block.instructions import Instructions, read_instructions
 from vsa_jax.block.operand_audit import Around
 from vsa_jax.block.pointer import Pointing
-from vsa_jax.block.skill_reader import SURE_OF_A_SKILL, SkillReader
+from vsa_jax.block.skill_reader import SURE_OF_A_SKILL, Reading, SkillReader
 from vsa_jax.block.states import View
 from vsa_jax.block.trace import Trace, shut
+from vsa_jax.block.weighing import solve_by_weight
 from vsa_jax.skills.classes import BACKWARDS, EXPRESSION, GIVEN, PICKS, PLACES, SUMS, TODAY
 from vsa_jax.symbolic.rules import BUILT_IN_RULES
 
@@ -66,10 +68,15 @@ class BothReaders:
         return self._answer(view, Instructions(given), threshold, audit) if given else trace
 
     def _answer(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
-        turn = slice(*view.turns[-1][1:])
+        trace = self._agreed(view, told, threshold, audit)
+        text = "".join(view.pieces[slice(*view.turns[-1][1:])])
+        return shut(trace, why) if audit and trace.fired and (why := misfit(text, trace)) else trace
+
+    def _agreed(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
+        pieces = view.pieces[turn := slice(*view.turns[-1][1:])]
         for reader in filter(None, (self.own, self.built_in)):
             (pointing,) = reader.pointer.point([view.states[turn]], "question")
-            skill = reader.solve(pointing, view.pieces[turn], told.given, threshold, audit)
+            skill = solve_by_weight(reader, pointing, pieces, told.given, threshold, audit)
             if skill.skill and reader is self.own:
                 return skill
         if skill.fired and skill.skill not in SUMS:
@@ -80,8 +87,8 @@ class BothReaders:
             return skill if skill.skill else expression
         if skill.skill and not skill.fired:  # too unsure to answer, it may still contradict
             strictly = audit and (expression.confidence or 0) > SURE
-            pieces = view.pieces[turn]
-            unsure = reader.solve(pointing, pieces, told.given, CONTRADICTS_ABOVE, strictly)
+            reading = Reading.likeliest(pointing, pieces)
+            unsure = reader.solve(reading, pieces, told.given, CONTRADICTS_ABOVE, strictly)
             skill = unsure if unsure.solution != expression.solution else skill
         if not skill.fired or skill.answer == expression.answer:
             return expression

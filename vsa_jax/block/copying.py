@@ -19,6 +19,11 @@ class Place(NamedTuple):
     stop: int
 
 
+def splits_a_word(pair: str) -> bool:
+    """Whether a cut between these two characters is inside a word or a number."""
+    return len(pair) == 2 and (pair.isdecimal() or pair.isalpha())
+
+
 def copied_from(text: str, places: Iterable[Place]) -> Copied:
     found = defaultdict(list)
     for operand, start, stop in places:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from vsa_jax.block.copying import Place
+from vsa_jax.block.copying import Place, splits_a_word
 from vsa_jax.skills.classes import SUMS
 from vsa_jax.skills.skill import Skill
 
@@ -50,7 +50,8 @@ class Around(NamedTuple):
 
 
 def words_of(text: str) -> set[str]:
-    return {word.strip() for word in WORD.findall(text.lower().replace("\N{MINUS SIGN}", "-"))}
+    plain = text.lower().replace("\N{MINUS SIGN}", "-").replace("→", "->")
+    return {word.strip() for word in WORD.findall(plain)}
 
 
 class Lexicon(NamedTuple):
@@ -77,8 +78,7 @@ def unexplained(
     """Why the reading does not account for the text, if it does not."""
     for _, start, stop in places:
         for edge in (start, stop):
-            pair = text[max(0, edge - 1) : edge + 1]
-            if len(pair) == 2 and (pair.isdecimal() or pair.isalpha()):
+            if splits_a_word(text[max(0, edge - 1) : edge + 1]):
                 return f'"{text[start:stop]}" is only part of a word or a number'
         goes_on = WORDS_LISTED.fullmatch(text, start, stop) and LAST_ITEM.match(text, stop)
         if goes_on or CARRIED_ON.match(text, stop - 1):

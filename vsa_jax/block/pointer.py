@@ -27,6 +27,7 @@ UNTAGGED = 0
 # Of a longer passage, so many tokens are read at each end. What is between must be one operand.
 EDGE_TOKENS = 96
 PASSAGES_AT_ONCE = 32
+MOST_CLASSES, LEAST_RIVAL = 3, 0.05
 
 
 def embed(weights: Tree, states: Tokens, roles: Int[AnyArray, " row"]) -> Tokens:
@@ -69,15 +70,23 @@ def edges(length: int) -> Int[np.ndarray, " token"]:
     return tokens[(tokens < EDGE_TOKENS) | (tokens >= length - EDGE_TOKENS)]
 
 
+Tag = str | None
+"""The operand that a token belongs to."""
+
+
 class Pointing(NamedTuple):
     chances: dict[str, float]
     """Of each class."""
     name: str
-    """The likeliest class."""
-    tags: list[str | None]
-    """The operand that each token belongs to."""
-    certainty: Float[np.ndarray, " token"]
-    """The chance of that tag."""
+    """The class that the tags are for: the likeliest, unless this is a rival."""
+    choices: Sequence[Tag]
+    tag_chances: Float[np.ndarray, "token choice"]
+    rivals: Sequence["Pointing"] = ()
+    """For a question: what the next likeliest classes would point at."""
+
+    @property
+    def tags(self) -> list[Tag]:
+        return [self.choices[best] for best in self.tag_chances.argmax(-1)]
 
 
 @dataclass(frozen=True)
@@ -111,26 +120,33 @@ class Pointer:
         tokens = embed(self.members, self.statistics.standardise(states), np.array(roles))
         hidden = contextualise(self.members, tokens, real)
         chances = np.exp(log_softmax(class_logits(self.members, hidden, real))).mean(0)
-        best = chances.argmax(-1)
-        tags = np.exp(log_softmax(tag_logits(self.members, hidden, best))).mean(0)
-        return [
-            self._pointing(own, tags[row, : lengths[row]], len(windows[row]))
-            for row, own in enumerate(chances)
-        ]
+        found: list[list[Pointing]] = [[] for _ in windows]
+        for rank, classes in enumerate(np.argsort(-chances, -1, "stable").T[:MOST_CLASSES]):
+            is_likely = (chances[range(len(windows)), classes] > LEAST_RIVAL) & (role == "question")
+            if not (rows := np.flatnonzero(is_likely | (rank == 0)).tolist()):
+                break
+            tags = np.exp(log_softmax(tag_logits(self.members, hidden, classes))).mean(0)
+            for row in rows:
+                own = chances[row], classes[row], tags[row, : lengths[row]], len(windows[row])
+                found[row].append(self._pointing(*own))
+        return [best._replace(rivals=rivals) for best, *rivals in found]
 
     def _pointing(
-        self, chances: Float[np.ndarray, " classes"], tags: Float[np.ndarray, "_ tag"], length: int
+        self,
+        chances: Float[np.ndarray, " classes"],
+        index: int,
+        tags: Float[np.ndarray, "_ tag"],
+        length: int,
     ) -> Pointing:
         names = list(self.classes)
-        name = names[chances.argmax()]
-        tags = tags * [True, *(tag in self.classes[name] for tag in self.tags)]
-        chosen, certainty = tags.argmax(-1), tags.max(-1)
+        operands = self.classes[names[index]]
+        tags = tags[:, [UNTAGGED, *(1 + self.tags.index(tag) for tag in operands)]]
         if skipped := length - len(tags):
-            before, after = chosen[EDGE_TOKENS - 1 : EDGE_TOKENS + 1]
-            chosen = np.insert(chosen, EDGE_TOKENS, [before] * skipped)
-            certainty = np.insert(certainty, EDGE_TOKENS, [before == after != UNTAGGED] * skipped)
-        operands = [self.tags[tag - 1] if tag != UNTAGGED else None for tag in chosen.tolist()]
-        return Pointing(dict(zip(names, chances.tolist(), strict=True)), name, operands, certainty)
+            before, after = tags[EDGE_TOKENS - 1 : EDGE_TOKENS + 1].argmax(-1)
+            between = np.eye(tags.shape[1])[before] * (before == after != UNTAGGED)
+            tags = np.insert(tags, [EDGE_TOKENS] * skipped, between, 0)
+        by_name = dict(zip(names, chances.tolist(), strict=True))
+        return Pointing(by_name, names[index], (None, *operands), tags)
 
     def stored(self) -> tuple[Tree, dict[str, Any]]:
         arrays = {"members": in_eight_bits(self.members), "statistics": self.statistics._asdict()}

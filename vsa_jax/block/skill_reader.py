@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from vsa_jax.block.copying import copied_from, places_of
 from vsa_jax.block.operand_audit import Lexicon, unexplained
-from vsa_jax.block.pointer import Pointer, Pointing
+from vsa_jax.block.pointer import Pointer, Pointing, Tag
+from vsa_jax.block.taggings import has_letters_or_digits
 from vsa_jax.block.trace import Trace, explain_decline
 from vsa_jax.runtime.console import UNPRINTABLE
 from vsa_jax.skills.classes import ALIKE
@@ -24,10 +26,9 @@ def chance_of_its_class(pointing: Pointing) -> float:
 
 
 def confidence_of(pointing: Pointing, pieces: Sequence[str]) -> float:
-    """Of its class, and of its tags. A space or a mark at an operand's edge may go either way."""
-    pairs = zip(pointing.certainty.tolist(), pieces, strict=True)
-    tags = (certainty for certainty, piece in pairs if any(map(str.isalnum, piece)))
-    return min([chance_of_its_class(pointing), *tags])
+    """Of its class, and of its tags."""
+    tags = pointing.tag_chances.max(-1)[has_letters_or_digits(pieces)]
+    return min([chance_of_its_class(pointing), *tags.tolist()])
 
 
 def _solution(result: Result) -> int | Fraction | None:
@@ -39,6 +40,19 @@ def _solution(result: Result) -> int | Fraction | None:
     return int(value) if value.denominator == 1 else value
 
 
+class Reading(NamedTuple):
+    name: str
+    tags: tuple[Tag, ...]
+    similarity: float = 1.0
+    """The chance of that class."""
+    confidence: float = 1.0
+
+    @classmethod
+    def likeliest(cls, pointing: Pointing, pieces: Sequence[str]) -> "Reading":
+        chances = chance_of_its_class(pointing), confidence_of(pointing, pieces)
+        return cls(pointing.name, tuple(pointing.tags), *chances)
+
+
 @dataclass(frozen=True)
 class SkillReader:
     pointer: Pointer
@@ -46,21 +60,15 @@ class SkillReader:
     lexicon: Lexicon
 
     def solve(
-        self,
-        pointing: Pointing,
-        pieces: Sequence[str],
-        given: Copied,
-        threshold: float,
-        audit: bool,
+        self, reading: Reading, pieces: Sequence[str], given: Copied, threshold: float, audit: bool
     ) -> Trace:
         """`given` has the operands that the system prompt gives."""
-        if (skill := self.skills.get(pointing.name)) is None:
+        if (skill := self.skills.get(reading.name)) is None:
             return Trace(False, "no calculation was read", confidence=0.0)
-        text, places = "".join(pieces), places_of(pieces, pointing.tags)
+        text, places = "".join(pieces), places_of(pieces, reading.tags)
         copied = {name: given[name] for name in given if name in skill.operands}
         copied |= copied_from(text, places)
-        confidence = confidence_of(pointing, pieces)
-        similarity = chance_of_its_class(pointing)
+        similarity, confidence = reading.similarity, reading.confidence
         read = Trace(
             False, "", skill.name, similarity=similarity, confidence=confidence, skill=skill.name
         )

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from vsa_jax.block.instructions import Instructions, read_instructions
 from vsa_jax.block.reader import Cue, QuestionReader
-from vsa_jax.block.skill_reader import SkillReader
+from vsa_jax.block.skill_reader import Reading, SkillReader
 from vsa_jax.block.states import View, Window
 from vsa_jax.block.trace import Trace
 from vsa_jax.block.watcher import ExpressionReplyReader, ExpressionWatcher
@@ -61,8 +61,9 @@ class SkillsInReply:
         if skills.pointer.cues(window[-1:])[0] <= CUE_LOGIT or self._sums.is_left_alone:
             return Trace(False, "no result is due")
         (pointing,) = skills.pointer.point([window], "reply")
-        needed = max(self.threshold, LEAST_CONFIDENCE)
-        return skills.solve(pointing, pieces[-len(window) :], self._told.given, needed, self.audit)
+        needed, pieces = max(self.threshold, LEAST_CONFIDENCE), pieces[-len(window) :]
+        reading = Reading.likeliest(pointing, pieces)
+        return skills.solve(reading, pieces, self._told.given, needed, self.audit)
 
     @cached_property
     def _told(self) -> Instructions:

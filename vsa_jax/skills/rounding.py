@@ -84,7 +84,8 @@ def _rounder(whole: Callable[[Fraction], int | Fraction], has_side: bool) -> Cal
 
 
 def _size(step: Quantity, x: Quantity) -> Fraction:
-    if not step.unit.powers:
+    is_in_pounds = not x.unit.powers or x.unit.simple == "£"
+    if not step.unit.powers or (is_in_pounds and step.text.lower() == "1 pound"):
         return step.value
     if x.unit.powers:
         if step.unit != x.unit and step.unit.parts & TEMPERATURES:
@@ -93,7 +94,7 @@ def _size(step: Quantity, x: Quantity) -> Fraction:
     # A bare number that is rounded to cents or to dollars is in dollars.
     if step.unit.simple in COINS:
         return step.value / 100
-    if step.unit.simple in MONEY or step.text.lower() == "1 pound":
+    if step.unit.simple in MONEY:
         return step.value
     raise Declined(f"{x.text} has no unit to go with {step.text}")
 

@@ -68,13 +68,16 @@ class Skill:
             texts = copied.get(name, ())
             if not (texts or operand.optional):
                 raise Declined(f"no {name} was found for {self.name}")
-            if len(set(texts)) > 1 and not operand.repeats:
+            parsed = tuple(map(operand.parse, texts))
+            if not operand.repeats and any(own != parsed[0] for own in parsed):
                 raise Declined(f"{self.name} takes one {name}, and {len(texts)} were found")
-            if parsed := tuple(map(operand.parse, texts)):
+            if parsed:
                 values[name] = parsed if operand.repeats else parsed[0]
         return values
 
     def expression(self, copied: Copied) -> str:
+        once = [name for name, operand in self.operands.items() if not operand.repeats]
+        copied = {name: found[:1] if name in once else found for name, found in copied.items()}
         if not isinstance(self.shown, str):
             return self.shown(copied)
         texts = {name: ", ".join(map(_brief, found)) for name, found in copied.items()}

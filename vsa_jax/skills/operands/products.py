@@ -2,18 +2,31 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import permutations
 
 from vsa_jax.skills.operands.quantities import Quantity
 from vsa_jax.skills.operands.unit_names import Name
-from vsa_jax.skills.operands.units import MONEY, MONTHS, TEMPERATURES, Unit, convert, go_together
+from vsa_jax.skills.operands.units import (
+    MONEY,
+    MONTHS,
+    TEMPERATURES,
+    Unit,
+    convert,
+    go_together,
+    parse_units,
+)
 from vsa_jax.symbolic.rules import Declined
 
 _LENGTH = Unit((("meter", 1),))
+_HOUR = Unit((("hour", 1),))
+_POWERS = ("watt", "kilowatt", "megawatt")
 _WORKED = {"hour", "day", "week", "fortnight"}
 
 
 def product(factors: Sequence[Quantity], divisors: Sequence[Quantity] = ()) -> Quantity:
     """Each part of a unit is taken in the first part of its kind: m × cm is in m²."""
+    if not divisors and (energy := _energy(factors)):
+        return energy
     parts = {part for quantity in (*factors, *divisors) for part in quantity.unit.parts}
     if parts & MONEY and len(parts & _WORKED) > 1:
         raise Declined("a paid day or week may be a working one")
@@ -34,6 +47,15 @@ def product(factors: Sequence[Quantity], divisors: Sequence[Quantity] = ()) -> Q
     )
     same = (own.units for own in factors if own.unit == unit)
     return Quantity(value, next(same, (unit,)))
+
+
+def _energy(factors: Sequence[Quantity]) -> Quantity | None:
+    """A power for a time, as kW × h is in kWh."""
+    for power, time in permutations(factors) if len(factors) == 2 else ():
+        if power.unit.simple in _POWERS and go_together(time.unit, _HOUR):
+            units = parse_units(f"{power.unit.names[0].symbol}h")
+            return Quantity(power.value * time.to(_HOUR), units)
+    return None
 
 
 def quotient(x: Quantity, y: Quantity) -> Quantity:

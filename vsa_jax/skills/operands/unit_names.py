@@ -68,6 +68,19 @@ knot: kn, kt, kts; knot
 degree_Celsius: °C, C, ° C, deg C, degC, celsius, centigrade, ° celsius; degree celsius/degrees celsius, degree c/degrees c, degree centigrade/degrees centigrade
 degree_Fahrenheit: °F, F, ° F, deg F, degF, fahrenheit, ° fahrenheit; degree fahrenheit/degrees fahrenheit, degree f/degrees f
 kelvin: K; kelvin/kelvin, kelvin
+watt: W; watt
+kilowatt: kW; kilowatt
+megawatt: MW; megawatt
+joule: J; joule
+kilojoule: kJ; kilojoule
+watt_hour: Wh; watt hour, watt-hour
+kilowatt_hour: kWh; kilowatt hour, kilowatt-hour
+megawatt_hour: MWh; megawatt hour, megawatt-hour
+pascal: Pa; pascal
+hectopascal: hPa; hectopascal
+kilopascal: kPa; kilopascal
+bar: bar; bar/bar
+psi: psi; psi/psi
 bit: bits; bit
 kilobit: kbit; kilobit
 megabit: Mbit; megabit
@@ -87,7 +100,7 @@ penny: p; penny/pence
 paisa: paise; paisa/paise
 """  # noqa: E501
 # These differ from a known symbol only in case, and mean something else.
-_OTHERS = {"Kb", "Mb", "Gb", "Tb", "Mm", "Mg", "Nm", "Ms"}
+_OTHERS = {"Kb", "Mb", "Gb", "Tb", "Mm", "Mg", "Nm", "Ms", "mW", "mw", "mWh", "mwh", "pa", "PA"}
 RATES = {
     "mph": "mile/hour",
     **dict.fromkeys(("kph", "kmh", "kmph"), "km/hour"),

@@ -100,23 +100,32 @@ def parse_zone(text: str) -> Zone:
     if name in ABBREVIATIONS:
         hours, home = ABBREVIATIONS[name]
         return Zone(dt.timezone(dt.timedelta(hours=hours)), _rules(home) if home else None)
-    if name not in _places():
+    city, _, region = name.partition(", ")
+    zone = _places().get(city)
+    if not zone or (region and zone not in (_places().get(region), *_countries().get(region, ()))):
         raise Declined(f"{text!r} is not a known time zone")
-    return Zone(_rules(_places()[name]))
+    return Zone(_rules(zone))
+
+
+@cache
+def _countries() -> dict[str, list[str]]:
+    """Each one's zones, by its name."""
+    by_code = defaultdict(list)
+    for code, _, zone, *_ in _table("zone.tab"):
+        by_code[code].append(zone)
+    named = {_key(name): by_code[code] for code, name in _table("iso3166.tab")}
+    return named | dict.fromkeys(("us", "usa"), by_code["US"])
 
 
 @cache
 def _places() -> dict[str, str]:
-    by_country = defaultdict(list)
-    for country, _, zone, *_ in _table("zone.tab"):
-        by_country[country].append(zone)
-    zones = [zone for found in by_country.values() for zone in found]
+    zones = [zone for found in _countries().values() for zone in found]
     # Zones of three parts are mostly small towns, whose names recur.
     cities = [z for z in zones if re.fullmatch(r"(?!Antarctica)\w+/[^/]+|.*(Aires|apolis)", z)]
     return {
         **{_key(zone): zone for zone in zones},
         **{_key(zone.rpartition("/")[2]): zone for zone in cities},
-        **{_key(n): by_country[c][0] for c, n in _table("iso3166.tab") if len(by_country[c]) == 1},
+        **{name: found[0] for name, found in _countries().items() if len(found) == 1},
         **{name: zone for zone, names in ALSO_CALLED.items() for name in names.split(",")},
     }
 

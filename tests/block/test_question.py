@@ -1,0 +1,50 @@
+"""The audit's rule of the question. Each vetoed message has a twin that passes."""
+
+from fractions import Fraction
+
+import pytest
+
+from vsa_jax import Trace
+from vsa_jax.block.audit.question import misfit
+
+
+@pytest.mark.parametrize(
+    ("rule", "equation", "vetoed", "passed"),
+    [
+        ("division", "134 / 48 = 2.79", "how many buses?", "how many hours?"),
+        ("division", "134 / 48 = 2.79", "How many do I need?", "How many for each child?"),
+        ("division", "$120 / 4 = 30", "Me and 4 friends split $120", "4 friends split $120"),
+        ("division", "$120 / 4 = 30", "$120 for four friends and me", "$120 for four of us"),
+        ("division", "40 / 8 = 5", "What is 40 divided into 8?", "40 divided into 8 parts"),
+        ("subtraction", "867 - 5309 = -4442", "What is 867-5309?", "What is 867 - 5309?"),
+        ("multiplication", "90 * 15 = 1350", "90 is what times 15?", "What is 90 times 15?"),
+        ("expression", "2 * 3! = 12", "My brain is fried, I need 2 x 3!", "What is 2 x 3!"),
+        ("expression", "7! = 5040", "7!!", "7!"),
+        ("expression", "half(60) = 30", "half as much again as 60", "half as much as 60"),
+        ("expression", "cos(100) = 0.86", "cos of 100 gradians", "cos of 100 radians"),
+        ("larger", "larger of 7.4 and 7.15 = 7.4", "Bigger by how much?", "Which is bigger?"),
+        ("share", "9 as a percentage of 60 = 15", "9 wrong of 60, % right?", "9 of 60, % right?"),
+        ("whole_of", "210 is 40% = 525", "40% read, 210 to go", "40% is 210"),
+        ("time_in_zone", "20:00 = 10:00", "What date is it in Tokyo?", "What time is it in Tokyo?"),
+        ("time_between", "9 to 10:30 = 1 hour 30 minutes", "as a decimal", "in hours and minutes"),
+        ("time_after", "2 pm + an hour = 3 pm", "It got moved forward", "Move 2 pm forward"),
+        ("date_after", "2 May + 9 days = 11 May", "brought forward 9 days", "put off 9 days"),
+        ("date_span", "1 May to 9 May = 8", "days strictly between", "days between"),
+        ("working_days", "1 May to 9 May = 7", "I don't work Fridays", "From Sunday 1 May"),
+        ("total", "total of 1200, 1340 = 2540", "My odometer read", "My trips were"),
+    ],
+)
+def test_a_phrase_that_changes_the_question_vetoes(rule, equation, vetoed, passed):
+    expression, answer = equation.split(" = ")
+    value = Fraction(answer) if "." in answer else None
+    trace = Trace(True, "", rule, solution=value, expression=expression, written=answer)
+    assert misfit(vetoed, trace)
+    assert misfit(passed, trace) is None
+
+
+def test_money_is_not_multiplied_by_money():
+    def product(expression):
+        return Trace(True, "", "multiplication", solution=375, expression=expression)
+
+    assert "money" in misfit("", product("$50 * $7.50"))
+    assert misfit("", product("50 * $7.50")) is None

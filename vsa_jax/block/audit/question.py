@@ -1,0 +1,86 @@
+"""The rule of the question, for a whole turn from either reader.
+
+The answer is of the kind that is asked for, and no phrase changes what the usual words mean.
+"""
+
+import re
+from typing import NamedTuple
+
+from vsa_jax.block.audit.units import MEASURES
+from vsa_jax.block.trace import Trace
+from vsa_jax.symbolic.writing import PLAIN_NUMBER
+
+# Of a longer message, only so many characters at each end are searched.
+EDGE = 600
+HOW_MANY = re.compile(r"\bhow many (?:more |whole |full )?([^\W\d]+)[^.?!\n]*")
+MAY_BE_A_PART = re.compile(r"\b(each|per|an?|average|times|in|into|square|cubic|percent|points)\b")
+MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
+
+
+class Doubt(NamedTuple):
+    phrase: str
+    """A pattern of the message, in lower case."""
+    reading: str
+    """A pattern of the rule's name, a space, and the equation."""
+    reason: str
+
+
+ANY = ""
+COUNT = r"(\d+|two|three|four|five|six|seven|eight|nine|ten)"
+SHIFTS = r"^(date|time)_(after|before) "
+TOTALS = r"^(total|add|addition|sum|expression) (?!.*[-*/×÷] )"
+ASKS_FOR_ANOTHER_THING = (
+    Doubt(r"\b(what|which) (date|day)\b|^date in\b", "^time_in_zone ", "asks for a day"),
+    Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
+    Doubt(r"\bby how (much|many)\b", "^(larger|smaller) ", "asks for a difference"),
+    Doubt(r"\b(wrong|missed)\b.*\b(right|correct)", " as a percentage ", "asks for the rest"),
+    Doubt(r"\bwhat (times|plus|minus|divided|multiplied) ", ANY, "asks for an operand"),
+    Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
+)
+HAS_TWO_READINGS = (
+    Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
+    Doubt(r"\d!!|[a-z]( [^ !]+){5} [^ !]*\d!\Z", r"\d!", "may be an exclamation"),
+    Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),
+    Doubt(r"\bmoved .{0,30}\bforward|\bmov\w+ .{0,30}\bback\b", SHIFTS, "may be either way"),
+)
+CHANGES_THE_SUM = (
+    Doubt(rf"\b(me|myself|i) (and|plus) (my )?{COUNT}\b", "[/÷*×] ", "counts one more"),
+    Doubt(rf"\b{COUNT} \w+ (and|plus) (me|myself)\b", "[/÷*×] ", "counts one more"),
+    Doubt(r"\b(to go|left|remaining)\b", "^whole_of ", "gives the rest"),
+    Doubt(r"\bas (much|many) again\b", ANY, "adds to the amount"),
+    Doubt(r"\b(brought|bring\w*) .{0,30}\bforward", "^(date|time)_after ", "means earlier"),
+    Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
+    Doubt(
+        r"\b(sat|sun|saturday|sunday|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",
+        "^working",
+        "may change the working week",
+    ),
+    Doubt(
+        r"\b(odometer|meter reading|cumulative|refund\b|by mistake|still owe|already includ)"
+        r"|\bwas \W?[\d.,]+ now\b",
+        TOTALS,
+        "says that not all of it adds up",
+    ),
+    Doubt(r"\b(grad(ian)?|gon)s?\b", r"\b(sin|cos|tan)\(", "is another unit of angle"),
+)
+
+
+def misfit(text: str, trace: Trace) -> str | None:
+    """Why an answer does not fit its message, if it does not."""
+    text = (text if len(text) < 2 * EDGE else f"{text[:EDGE]}\n{text[-EDGE:]}").lower().strip()
+    read = f"{trace.rule} {trace.equation}"
+    for phrase, reading, reason in (*ASKS_FOR_ANOTHER_THING, *HAS_TWO_READINGS, *CHANGES_THE_SUM):
+        if (said := re.search(phrase, text)) and re.search(reading, read):
+            return f'"{" ".join(said[0].split()[-5:])}" {reason}'
+    if MONEY_SQUARED.search(trace.expression or ""):
+        return "money is not multiplied by money"
+    is_a_part = trace.solution is not None and trace.solution.denominator != 1
+    if (
+        is_a_part
+        and PLAIN_NUMBER.fullmatch(trace.answer or "")
+        and (asked := HOW_MANY.search(text))
+    ):
+        is_measured = {asked[1], asked[1].removesuffix("s")} & MEASURES.keys()
+        if not (is_measured or MAY_BE_A_PART.search(asked[0])):
+            return f'"how many {asked[1]}" may want a whole number'
+    return None

@@ -1,0 +1,80 @@
+"""Settles a pointing that is in doubt, by weighing the answers of all its likely readings.
+
+Doubt between readings that give one answer is no doubt. Nor is doubt between a reading and one
+that its solver refuses. The chance that no skill is due always counts against an answer.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vsa_jax.block.audit.units import MEASURES
+from vsa_jax.block.copying import places_of
+from vsa_jax.block.pointer import Pointing
+from vsa_jax.block.skill_reader import Reading, SkillReader, chance_of_its_class
+from vsa_jax.block.taggings import taggings_of
+from vsa_jax.block.trace import Trace
+from vsa_jax.skills.classes import SUMS
+from vsa_jax.skills.skill import Copied
+
+# Taggings that are less likely than this, all together, do not win by being the only ones left.
+LEAST_SUPPORT = 0.3
+UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
+
+
+class _Solved(NamedTuple):
+    reading: Reading
+    answer: str
+    share: float
+    """Of its class's chance."""
+
+
+def solve_by_weight(
+    reader: SkillReader,
+    pointing: Pointing,
+    pieces: Sequence[str],
+    given: Copied,
+    threshold: float,
+    audit: bool,
+) -> Trace:
+    """Only the likeliest class can answer. The audit vetoes an answer, and lends none weight."""
+    plain = reader.solve(Reading.likeliest(pointing, pieces), pieces, given, threshold, audit)
+    if plain.fired or not plain.skill:
+        return plain
+    skills = (own for own in (pointing, *pointing.rivals) if own.name in reader.skills)
+    solved = {own.name: _solvable(reader, own, pieces, given) for own in skills}
+    possible = 1 - sum(pointing.chances[name] for name, found in solved.items() if not found)
+    weights: dict[str, float] = defaultdict(float)
+    for name, found in solved.items():
+        for _, answer, share in found:
+            weights[answer] += share * pointing.chances[name] / possible
+    similarity = chance_of_its_class(pointing)
+    for reading, answer, _ in solved[pointing.name]:
+        if weights[answer] > threshold and not (audit and _drops_a_unit(reading, pieces)):
+            reading = reading._replace(similarity=similarity, confidence=min(1, weights[answer]))
+            if (trace := reader.solve(reading, pieces, given, threshold, audit)).fired:
+                return trace
+    return plain
+
+
+def _drops_a_unit(reading: Reading, pieces: Sequence[str]) -> bool:
+    """A solver refuses a unit that it does not know, which is no reason to leave it out."""
+    text = "".join(pieces)
+    after = (UNIT_AFTER.match(text, stop - 1) for *_, stop in places_of(pieces, reading.tags))
+    return reading.name in SUMS and any(own and own[1].lower() in MEASURES for own in after)
+
+
+def _solvable(
+    reader: SkillReader, pointing: Pointing, pieces: Sequence[str], given: Copied
+) -> list[_Solved]:
+    """The likeliest comes first."""
+    chances, certainty = taggings_of(pointing, pieces)
+    readings = (Reading(pointing.name, tags) for tags in sorted(chances, key=lambda t: -chances[t]))
+    traces = {own: reader.solve(own, pieces, given, 0, audit=False) for own in readings}
+    answers = {own: trace.answer for own, trace in traces.items() if trace.answer}
+    support = max(LEAST_SUPPORT, sum(chances[own.tags] for own in answers))
+    return [
+        _Solved(own, answer, certainty * chances[own.tags] / support)
+        for own, answer in answers.items()
+    ]
