@@ -44,6 +44,8 @@ class Options(ModelOptions, FileOptions):
     data: tuple[str, ...] = ("skills", "traps", "everyday", "look_alikes", "wording", "prose")
     """Built-in sets, or JSON Lines with `question`, `answer` and `kind`."""
     run: str = PRETRAINED
+    threshold: float | None = None
+    """By default, the block's own."""
     in_apps: bool = False
     """Ask each question under one of the system prompts of `app_prompts`, in turn."""
     alone: int = 0
@@ -63,7 +65,7 @@ def measure(options: Options) -> None:
     if options.in_apps:
         sets = {name: [*_in_apps(questions)] for name, questions in sets.items()}
     run = open_trained(options.run, DEFAULT_VARIANT)
-    pipeline = Pipeline.load(run, DEFAULT_VARIANT, None, options)
+    pipeline = Pipeline.load(run, DEFAULT_VARIANT, options.threshold, options)
     records = {name: _read(pipeline, name, questions) for name, questions in sets.items()}
     for name, questions in sets.items() if options.alone else ():
         _ask_alone(NeurosymbolicLM(pipeline), questions, records[name], options.alone)
@@ -71,7 +73,8 @@ def measure(options: Options) -> None:
     with staged(options.out.with_suffix(".answers.jsonl.gz")) as path:
         lines = (json.dumps(record) + "\n" for own in records.values() for record in own)
         path.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
-    write_record(options.out, {"block": run.name, "dtype": pipeline.host.dtype, "sets": figures})
+    settings = {"dtype": pipeline.host.dtype, "threshold": pipeline.block.threshold}
+    write_record(options.out, {"block": run.name, **settings, "sets": figures})
     _show(figures)
 
 

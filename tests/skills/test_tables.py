@@ -266,3 +266,9 @@ def test_any_text_is_answered_or_declined():
             column = rng.choice(("", "", "2", "tea"))
             answered += bool(solved(rng.choice(names), column=column, **operands).text)
     assert answered
+
+
+@pytest.mark.parametrize("name", ["Quarter", "half", "Dozen"])
+def test_a_header_may_be_a_word_for_a_number(name):
+    pasted = f"{name};Revenue;Cost\nQ1;900;120\nQ2;750;45"
+    assert solved("total", pasted=pasted, column="Cost").value == 120 + 45

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from vsa_jax.block.audit.units import MEASURES
 from vsa_jax.block.copying import places_of
 from vsa_jax.block.pointer import Pointing
-from vsa_jax.block.skill_reader import Reading, SkillReader, chance_of_its_class
+from vsa_jax.block.skill_reader import SURE_OF_A_SKILL, Reading, SkillReader, chance_of_its_class
 from vsa_jax.block.taggings import taggings_of
 from vsa_jax.block.trace import Trace
 from vsa_jax.skills.classes import SUMS
@@ -52,7 +52,9 @@ def solve_by_weight(
     similarity = chance_of_its_class(pointing)
     for reading, answer, _ in solved[pointing.name]:
         if weights[answer] > threshold and not (audit and _drops_a_unit(reading, pieces)):
-            reading = reading._replace(similarity=similarity, confidence=min(1, weights[answer]))
+            # It is never sure: the word in doubt may have been a condition.
+            confidence = min(SURE_OF_A_SKILL, weights[answer])
+            reading = reading._replace(similarity=similarity, confidence=confidence)
             if (trace := reader.solve(reading, pieces, given, threshold, audit)).fired:
                 return trace
     return plain

@@ -14,6 +14,8 @@ from vsa_jax.symbolic.writing import PLAIN_NUMBER
 EDGE = 600
 HOW_MANY = re.compile(r"\bhow many (?:more |whole |full )?([^\W\d]+)[^.?!\n]*")
 MAY_BE_A_PART = re.compile(r"\b(each|per|an?|average|times|in|into|square|cubic|percent|points)\b")
+OVER_A_DAY = re.compile(r"time_to_next_day .*= (2[4-9]|[34]\d) hours")
+ANOTHER_DAY = re.compile(r"day\b|next|following|tomorrow|this morning")
 MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 
 
@@ -35,12 +37,17 @@ ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\bby how (much|many)\b", "^(larger|smaller) ", "asks for a difference"),
     Doubt(r"\b(wrong|missed)\b.*\b(right|correct)", " as a percentage ", "asks for the rest"),
     Doubt(r"\bwhat (times|plus|minus|divided|multiplied) ", ANY, "asks for an operand"),
+    Doubt(r"% (more|less|higher|lower) than [a-z]", r"[-+] [\d.]+% ", "may ask for the base"),
+    Doubt(r"\bby (value|size|length)\b", "^sort_[az]_to", "asks for another order"),
     Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
 )
 HAS_TWO_READINGS = (
     Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
     Doubt(r"\d!!|[a-z]( [^ !]+){5} [^ !]*\d!\Z", r"\d!", "may be an exclamation"),
     Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),
+    Doubt(r"\bmoved by\b|\d+ \w+ (early|ahead of)\b", SHIFTS, "may be either way"),
+    Doubt(r"\b(former|latter)\b", "[-/÷^]", "may turn the operands round"),
+    Doubt(r"\d+ \w+ (and|to) \d+ [a-z]\w+", " as a percentage ", "may be two parts of the whole"),
     Doubt(r"\bmoved .{0,30}\bforward|\bmov\w+ .{0,30}\bback\b", SHIFTS, "may be either way"),
 )
 CHANGES_THE_SUM = (
@@ -57,7 +64,7 @@ CHANGES_THE_SUM = (
     ),
     Doubt(
         r"\b(odometer|meter reading|cumulative|refund\b|by mistake|still owe|already includ)"
-        r"|\bwas \W?[\d.,]+ now\b",
+        r"|\bwas \W?[\d.,]+ now\b|\b(put|took|sent) .{1,20} back\b",
         TOTALS,
         "says that not all of it adds up",
     ),
@@ -72,6 +79,8 @@ def misfit(text: str, trace: Trace) -> str | None:
     for phrase, reading, reason in (*ASKS_FOR_ANOTHER_THING, *HAS_TWO_READINGS, *CHANGES_THE_SUM):
         if (said := re.search(phrase, text)) and re.search(reading, read):
             return f'"{" ".join(said[0].split()[-5:])}" {reason}'
+    if OVER_A_DAY.match(read) and not ANOTHER_DAY.search(text):
+        return "nothing in the text says that a day has passed"
     if MONEY_SQUARED.search(trace.expression or ""):
         return "money is not multiplied by money"
     is_a_part = trace.solution is not None and trace.solution.denominator != 1
@@ -81,6 +90,6 @@ def misfit(text: str, trace: Trace) -> str | None:
         and (asked := HOW_MANY.search(text))
     ):
         is_measured = {asked[1], asked[1].removesuffix("s")} & MEASURES.keys()
-        if not (is_measured or MAY_BE_A_PART.search(asked[0])):
+        if not (is_measured or trace.rule in ("mean", "median") or MAY_BE_A_PART.search(asked[0])):
             return f'"how many {asked[1]}" may want a whole number'
     return None

@@ -126,7 +126,12 @@ def _divided(lines: Sequence[str], delimiter: str, column: str | None) -> Grid |
         "--" in rule and RULE.fullmatch(rule) and _cells(line, delimiter) == rows[0]
         for line, rule in pairwise(lines)
     )
-    numbers = [cell for cell in rows[0] if is_amount(cell)]
+    # A word such as Quarter is a number only above another.
+    numbers = [
+        cell
+        for cell, below in zip(*rows[:2], strict=True)
+        if is_amount(cell) and (not cell.isalpha() or is_amount(below))
+    ]
     are_years = all(map(_YEAR.fullmatch, numbers))
     has_header = is_ruled or not numbers or (are_years and column in numbers)
     if (

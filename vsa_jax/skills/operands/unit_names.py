@@ -65,8 +65,8 @@ year: years, yr, yrs; year
 decade: decades; decade
 century: centuries; century/centuries
 knot: kn, kt, kts; knot
-degree_Celsius: °C, C, ° C, deg C, degC, celsius, centigrade, ° celsius; degree celsius/degrees celsius, degree c/degrees c, degree centigrade/degrees centigrade
-degree_Fahrenheit: °F, F, ° F, deg F, degF, fahrenheit, ° fahrenheit; degree fahrenheit/degrees fahrenheit, degree f/degrees f
+degree_Celsius: °C, C, ° C, deg C, degC, celsius, celcius, centigrade, ° celsius; degree celsius/degrees celsius, degree c/degrees c, degree centigrade/degrees centigrade
+degree_Fahrenheit: °F, F, ° F, deg F, degF, fahrenheit, farenheit, ° fahrenheit; degree fahrenheit/degrees fahrenheit, degree f/degrees f
 kelvin: K; kelvin/kelvin, kelvin
 watt: W; watt
 kilowatt: kW; kilowatt
