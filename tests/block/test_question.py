@@ -11,7 +11,7 @@ from vsa_jax.block.audit.question import misfit
 @pytest.mark.parametrize(
     ("rule", "equation", "vetoed", "passed"),
     [
-        ("division", "134 / 48 = 2.79", "how many buses?", "how many hours?"),
+        ("division", "134 / 48 = 2.79", "how many buses in total, for a trip?", "how many hours?"),
         ("division", "134 / 48 = 2.79", "How many do I need?", "How many for each child?"),
         ("division", "$120 / 4 = 30", "Me and 4 friends split $120", "4 friends split $120"),
         ("division", "$120 / 4 = 30", "$120 for four friends and me", "$120 for four of us"),
@@ -33,7 +33,7 @@ from vsa_jax.block.audit.question import misfit
         ("working_days", "1 May to 9 May = 7", "I don't work Fridays", "From Sunday 1 May"),
         ("date_after", "2 May + 5 days = 7 May", "It was moved by 5 days", "put off by 5 days"),
         ("date_before", "7 May - 5 days = 2 May", "It came 5 days early", "5 days earlier"),
-        ("time_to_next_day", "5 to 6 = 25 hours", "until 6 pm last night", "until 6 pm on Friday"),
+        ("time_to_next_day", "5 to 6 = 25 hours", "until 6 pm today", "until 6 pm on Friday"),
         ("expression", "$80 + 25% = 100", "I earn 25% more than Jo, $80", "25% more than $80"),
         ("division", "64 / 8 = 8", "64 and 8, the latter by the former", "64 by 8"),
         ("share", "6 as a percentage of 9 = 67", "6 boys and 9 girls", "6 boys of 9 children"),

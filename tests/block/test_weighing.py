@@ -45,7 +45,9 @@ def weighed(readings, **chances):
         ("sort_a_to_z", "pear, fig, plum@items|, kiwi@items~.6", None),
         ("add", "3@x~.55|)| 19@x| plus| 4@x", None),
         ("multiply", "12@x| V@x~.45| times| 3 h@x", None),
-        ("divide", "2 kg@x| into| 8@y| pizzas@y~.85", None),
+        ("time_in_zone", "3pm@x| on| 5 May 2026@date| in| Paris@y|, Texas@y~.75| in| UTC@z", None),
+        ("add", "3@x| MJ@x~.6| plus| 500@x| mJ@x~.4", None),
+        ("multiply", "twelve@x| volts@x~.75| times| 3 h@x", None),
     ],
 )
 def test_only_doubt_that_changes_the_answer_counts(name, tokens, answer):
@@ -62,11 +64,20 @@ def test_classes_that_agree_add_up():
     assert (trace.solution, trace.confidence) == (10, pytest.approx(0.9))
 
 
-@pytest.mark.parametrize(("rival", "answer"), [("subtract", "18 km"), ("none", None)])
-def test_a_refused_skill_casts_no_doubt_but_no_skill_does(rival, answer):
+@pytest.mark.parametrize(
+    ("rival", "chance", "answer"),
+    [("subtract", 0.25, "18 km"), ("subtract", 0.4, None), ("none", 0.25, None)],
+)
+def test_only_an_unlikely_rival_that_is_refused_casts_no_doubt(rival, chance, answer):
     readings = {"multiply": "24 km/h@x| for| 45 minutes@x"}
     readings |= {"subtract": "24 km/h@x| for| 45 minutes@y"} if rival in SKILLS else {}
-    assert weighed(readings, multiply=0.6, **{rival: 0.35}).answer == answer
+    assert weighed(readings, multiply=0.6, **{rival: chance}).answer == answer
+
+
+def test_tokens_that_were_not_read_stay_in_doubt():
+    own, pieces = pointing("3@x| plus| 4@x| and@x~.2| base@x~.2| so@x~.2", "add", {"add": 1.0})
+    own.tag_chances[4] = 0
+    assert not solve_by_weight(READER, own, pieces, {}, 0.7, audit=False).fired
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=30))

@@ -270,5 +270,9 @@ def test_any_text_is_answered_or_declined():
 
 @pytest.mark.parametrize("name", ["Quarter", "half", "Dozen"])
 def test_a_header_may_be_a_word_for_a_number(name):
-    pasted = f"{name};Revenue;Cost\nQ1;900;120\nQ2;750;45"
+    pasted = f"{name};Revenue;Cost\n1;900;120\n2;750;45"
     assert solved("total", pasted=pasted, column="Cost").value == 120 + 45
+
+
+def test_a_number_in_words_does_not_make_its_row_a_header():
+    assert solved("count", pasted="Ann,two\nBob,n/a\nCy,3").value == 3

@@ -68,17 +68,22 @@ class BothReaders:
         return self._answer(view, Instructions(given), threshold, audit) if given else trace
 
     def _answer(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
+        pieces = view.pieces[turn := slice(*view.turns[-1][1:])]
+        # A user's function is called once, and what it declines stays declined.
+        if self.own:
+            (pointing,) = self.own.pointer.point([view.states[turn]], "question")
+            reading = Reading.likeliest(pointing, pieces)
+            if (own := self.own.solve(reading, pieces, told.given, threshold, audit)).skill:
+                return own
         trace = self._agreed(view, told, threshold, audit)
-        text = "".join(view.pieces[slice(*view.turns[-1][1:])])
-        return shut(trace, why) if audit and trace.fired and (why := misfit(text, trace)) else trace
+        is_built_in = trace.skill or trace.rule in (*BUILT_IN_RULES, EXPRESSION)
+        why = audit and trace.fired and is_built_in and misfit("".join(pieces), trace)
+        return shut(trace, why) if why else trace
 
     def _agreed(self, view: View, told: Instructions, threshold: float, audit: bool) -> Trace:
-        pieces = view.pieces[turn := slice(*view.turns[-1][1:])]
-        for reader in filter(None, (self.own, self.built_in)):
-            (pointing,) = reader.pointer.point([view.states[turn]], "question")
-            skill = solve_by_weight(reader, pointing, pieces, told.given, threshold, audit)
-            if skill.skill and reader is self.own:
-                return skill
+        pieces, reader = view.pieces[turn := slice(*view.turns[-1][1:])], self.built_in
+        (pointing,) = reader.pointer.point([view.states[turn]], "question")
+        skill = solve_by_weight(reader, pointing, pieces, told.given, threshold, audit)
         if skill.fired and skill.skill not in SUMS:
             return skill
         expression = self._expression(view, pointing, told, threshold, audit)

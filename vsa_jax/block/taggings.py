@@ -1,6 +1,5 @@
 """The ways to tag a message that a pointing leaves open, each with its chance."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, product
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from vsa_jax.block.pointer import Pointing, Tag
 
 DOUBTED_BELOW = 0.9
 MOST_DOUBTS = 4
+LEAST_CHANCE = 0.02
 
 TagChances = Float[np.ndarray, "token choice"]
 
@@ -38,15 +38,17 @@ def has_letters_or_digits(pieces: Sequence[str]) -> Bool[np.ndarray, " token"]:
 
 
 def taggings_of(pointing: Pointing, pieces: Sequence[str]) -> Taggings:
-    chances, counts = _by_word(pointing.tag_chances, pieces), has_letters_or_digits(pieces)
-    doubts = sorted(_doubts(chances, counts))[:MOST_DOUBTS]
+    chances, is_word = _by_word(pointing.tag_chances, pieces), has_letters_or_digits(pieces)
+    doubts = sorted(_doubts(chances, is_word))[:MOST_DOUBTS]
     found = {}
-    for picks in product(*(doubt.options.items() for doubt in doubts)):
-        tags = chances.argmax(-1)
-        for doubt, (own, _) in zip(doubts, picks, strict=True):
-            tags[doubt.tokens], counts[doubt.tokens] = own, False
-        found[tuple(pointing.choices[n] for n in tags)] = math.prod(own for _, own in picks)
-    return Taggings(found, float(chances.max(-1)[counts].min(initial=1)))
+    for picks in product(*(doubt.options for doubt in doubts)):
+        tags, chance = chances.argmax(-1), 1.0
+        for doubt, pick in zip(doubts, picks, strict=True):
+            tags[doubt.tokens], chance = pick, chance * doubt.options[pick]
+        if chance > LEAST_CHANCE:
+            found[tuple(pointing.choices[n] for n in tags)] = chance
+    is_open = np.isin(range(len(pieces)), [token for doubt in doubts for token in doubt.tokens])
+    return Taggings(found, float(chances.max(-1)[is_word & ~is_open].min(initial=1)))
 
 
 def _by_word(chances: TagChances, pieces: Sequence[str]) -> TagChances:
@@ -56,15 +58,16 @@ def _by_word(chances: TagChances, pieces: Sequence[str]) -> TagChances:
     return chances[lasts[np.searchsorted(lasts, range(len(pieces)))]]
 
 
-def _doubts(chances: TagChances, counts: Bool[np.ndarray, " token"]) -> Iterator[_Doubt]:
+def _doubts(chances: TagChances, is_word: Bool[np.ndarray, " token"]) -> Iterator[_Doubt]:
     ranked, certainty = np.argsort(-chances, -1, "stable"), chances.max(-1)
 
     def rivals(token: int) -> set[int]:
-        return set(ranked[token, :2].tolist() if certainty[token] < DOUBTED_BELOW else ())
+        # A token that was not read has no chances, and is left as uncertain as that.
+        return set(ranked[token, :2].tolist() if 0 < certainty[token] < DOUBTED_BELOW else ())
 
     for pair, run in groupby(range(len(chances)), rivals):
         tokens = list(run)
-        if pair and (words := [token for token in tokens if counts[token]]):
+        if pair and (words := [token for token in tokens if is_word[token]]):
             least = float(certainty[words].min())
             options = {tuple(ranked[tokens, 0].tolist()): least}
             options |= {(own,) * len(tokens): float(chances[words, own].mean()) for own in pair}

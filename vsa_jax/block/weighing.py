@@ -1,7 +1,7 @@
 """Settles a pointing that is in doubt, by weighing the answers of all its likely readings.
 
-Doubt between readings that give one answer is no doubt. Nor is doubt between a reading and one
-that its solver refuses. The chance that no skill is due always counts against an answer.
+Doubt between readings that give one answer is no doubt. Nor does a reading count that its solver
+refuses, unless it is much the likelier. The chance of no skill always counts against an answer.
 """
 
 import re
@@ -20,6 +20,8 @@ from vsa_jax.skills.skill import Copied
 
 # Taggings that are less likely than this, all together, do not win by being the only ones left.
 LEAST_SUPPORT = 0.3
+# A likelier rival may be what was meant, and have been refused for good reason.
+MOST_DROPPED = 0.3
 UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
 
 
@@ -44,7 +46,8 @@ def solve_by_weight(
         return plain
     skills = (own for own in (pointing, *pointing.rivals) if own.name in reader.skills)
     solved = {own.name: _solvable(reader, own, pieces, given) for own in skills}
-    possible = 1 - sum(pointing.chances[name] for name, found in solved.items() if not found)
+    refused = (pointing.chances[name] for name, found in solved.items() if not found)
+    possible = 1 - sum(chance for chance in refused if chance < MOST_DROPPED)
     weights: dict[str, float] = defaultdict(float)
     for name, found in solved.items():
         for _, answer, share in found:
@@ -75,7 +78,8 @@ def _solvable(
     readings = (Reading(pointing.name, tags) for tags in sorted(chances, key=lambda t: -chances[t]))
     traces = {own: reader.solve(own, pieces, given, 0, audit=False) for own in readings}
     answers = {own: trace.answer for own, trace in traces.items() if trace.answer}
-    support = max(LEAST_SUPPORT, sum(chances[own.tags] for own in answers))
+    refused = [chances[own.tags] for own in traces if own not in answers]
+    support = max(LEAST_SUPPORT, sum(chances[own.tags] for own in answers), *refused)
     return [
         _Solved(own, answer, certainty * chances[own.tags] / support)
         for own, answer in answers.items()

@@ -13,9 +13,11 @@ from vsa_jax.symbolic.writing import PLAIN_NUMBER
 # Of a longer message, only so many characters at each end are searched.
 EDGE = 600
 HOW_MANY = re.compile(r"\bhow many (?:more |whole |full )?([^\W\d]+)[^.?!\n]*")
-MAY_BE_A_PART = re.compile(r"\b(each|per|an?|average|times|in|into|square|cubic|percent|points)\b")
+MAY_BE_A_PART = re.compile(
+    r"\b(each|per|average|times|into|square|cubic|percent|points|degrees|radians)\b"
+)
 OVER_A_DAY = re.compile(r"time_to_next_day .*= (2[4-9]|[34]\d) hours")
-ANOTHER_DAY = re.compile(r"day\b|next|following|tomorrow|this morning")
+ANOTHER_DAY = re.compile(r"(?<!to)day\b|next|following|tomorrow|this morning")
 MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 
 
@@ -89,7 +91,8 @@ def misfit(text: str, trace: Trace) -> str | None:
         and PLAIN_NUMBER.fullmatch(trace.answer or "")
         and (asked := HOW_MANY.search(text))
     ):
-        is_measured = {asked[1], asked[1].removesuffix("s")} & MEASURES.keys()
+        words = re.findall(r"\b[^\W\d]{2,}", asked[0])
+        is_measured = any({word, word.removesuffix("s")} & MEASURES.keys() for word in words)
         if not (is_measured or trace.rule in ("mean", "median") or MAY_BE_A_PART.search(asked[0])):
             return f'"how many {asked[1]}" may want a whole number'
     return None

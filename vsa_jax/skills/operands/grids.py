@@ -126,12 +126,9 @@ def _divided(lines: Sequence[str], delimiter: str, column: str | None) -> Grid |
         "--" in rule and RULE.fullmatch(rule) and _cells(line, delimiter) == rows[0]
         for line, rule in pairwise(lines)
     )
-    # A word such as Quarter is a number only above another.
-    numbers = [
-        cell
-        for cell, below in zip(*rows[:2], strict=True)
-        if is_amount(cell) and (not cell.isalpha() or is_amount(below))
-    ]
+    # Quarter may head the labels, unless a number in words stands below it too.
+    is_label = rows[0][0].isalpha() and not (rows[1][0].isalpha() and is_amount(rows[1][0]))
+    numbers = [cell for cell in rows[0][is_label and width > 1 :] if is_amount(cell)]
     are_years = all(map(_YEAR.fullmatch, numbers))
     has_header = is_ruled or not numbers or (are_years and column in numbers)
     if (

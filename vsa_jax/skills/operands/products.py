@@ -53,12 +53,17 @@ def _energy(factors: Sequence[Quantity]) -> Quantity | None:
     """A power for a time, as kW × h is in kWh."""
     for power, time in permutations(factors) if len(factors) == 2 else ():
         if power.unit.simple in _POWERS and go_together(time.unit, _HOUR):
-            units = parse_units(f"{power.unit.names[0].symbol}h")
-            return Quantity(power.value * time.to(_HOUR), units)
+            return Quantity(power.value * time.to(_HOUR), (_for_an_hour(power),))
     return None
 
 
+def _for_an_hour(power: Quantity) -> Unit:
+    return parse_units(f"{power.unit.names[0].symbol}h")[0]
+
+
 def quotient(x: Quantity, y: Quantity) -> Quantity:
+    if y.unit.simple in _POWERS and x.unit.powers and go_together(x.unit, _for_an_hour(y)):
+        return Quantity(x.to(_for_an_hour(y)) / y.value, parse_units("h"))
     if x.unit.powers and y.unit.powers and go_together(x.unit, y.unit):
         y = Quantity(y.to(x.unit), x.units)
     return product([x], [y])

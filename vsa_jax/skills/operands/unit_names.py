@@ -100,7 +100,8 @@ penny: p; penny/pence
 paisa: paise; paisa/paise
 """  # noqa: E501
 # These differ from a known symbol only in case, and mean something else.
-_OTHERS = {"Kb", "Mb", "Gb", "Tb", "Mm", "Mg", "Nm", "Ms", "mW", "mw", "mWh", "mwh", "pa", "PA"}
+_OTHERS = {"Kb", "Mb", "Gb", "Tb", "Mm", "Mg", "Nm", "Ms"}
+_BY_CASE = {"MW", "MWh", "Pa"}
 RATES = {
     "mph": "mile/hour",
     **dict.fromkeys(("kph", "kmh", "kmph"), "km/hour"),
@@ -132,7 +133,7 @@ def _names() -> dict[str, Name]:
 
 
 _NAMES = _names()
-_CASELESS = {text.lower(): name for text, name in _NAMES.items() if len(text) > 1}
+_CASELESS = {t.lower(): name for t, name in _NAMES.items() if len(t) > 1 and t not in _BY_CASE}
 _CASELESS |= {"c": _NAMES["C"], "f": _NAMES["F"]}
 
 
