@@ -6,7 +6,6 @@ PIP := $(BIN)/python -m pip install --constraint .venv/pins.txt --no-compile
 # The set-up imports those that every answer needs.
 unexport PYTHONDONTWRITEBYTECODE
 DEMO := --run runs/demo
-LARGE := --run runs/reason-1.7b
 NEWER := .venv/transformers5
 PACKAGES := import sysconfig; print(sysconfig.get_path('purelib'))
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 8
@@ -87,7 +86,5 @@ pretrained: setup
 	$(BIN)/python -m vsa_jax export --run runs/reason --out vsa_jax/packaged/pretrained --overwrite
 
 pretrained-1.7b: setup
-	$(BIN)/python -m extract.dump $(LARGE) --model HuggingFaceTB/SmolLM2-1.7B-Instruct --recipe reason \
-		--token-layers 3 --train-size 2500 --validation-size 60 --worked-size 560
-	$(BIN)/python -m train.encoder $(LARGE) --start-from pretrained --epochs 6 --steps 16 --batch-size 8
-	$(BIN)/python -m vsa_jax export $(LARGE) --out vsa_jax/packaged/pretrained-1.7b --overwrite
+	$(BIN)/python -m vsa_jax adapt --model HuggingFaceTB/SmolLM2-1.7B-Instruct --dtype int8 \
+		--out vsa_jax/packaged/pretrained-1.7b --overwrite

@@ -49,7 +49,7 @@ class Options(ModelOptions, FileOptions, ThinkingOptions):
     """Score a trained block, and test its gate on turns that it should leave alone."""
 
     run: str = DEFAULT_RUN
-    """A run folder, or a packaged block: `pretrained`, `pretrained-1.7b` or `pretrained-chat`."""
+    """A run folder, or a packaged block such as `pretrained` or `pretrained-chat`."""
     data: str | None = None
     """A file of problems, or a built-in set: `everyday`, `expressions`, `wording`, `paper`,
     `lengths` or `word_problems`. Default: the test split."""

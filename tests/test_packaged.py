@@ -122,13 +122,18 @@ def run_ask(lm, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "recipe"),
-    [("pretrained", "reason"), ("pretrained-1.7b", "reason"), ("pretrained-chat", "chat")],
+    ("name", "how"),
+    [
+        ("pretrained", "--recipe reason"),
+        ("pretrained-1.7b", "vsa_jax adapt"),
+        ("pretrained-smollm3", "vsa_jax adapt"),
+        ("pretrained-chat", "--recipe chat"),
+    ],
 )
-def test_it_is_small_and_says_how_it_was_made(name, recipe):
+def test_it_is_small_and_says_how_it_was_made(name, how):
     assert sum(path.stat().st_size for path in PACKAGED[name].rglob("*")) < 10**7
     assert len(Run(name).settings.model.revision) == 40
-    assert f"--recipe {recipe}" in Run(name).settings.command
+    assert how in Run(name).settings.command
 
 
 def test_exact_answers(lm):

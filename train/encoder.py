@@ -11,7 +11,7 @@ from rich.table import Table
 
 from train.finetune import DecoderOptions, decoder_settings, train_decoder
 from train.stage import Workspace, is_finished, open_workspace
-from train.start import keep_skills, open_start
+from train.start import keep_skills, open_start, start_run
 from train.watcher import train_watcher
 from vsa_jax.block.reader import Reader
 from vsa_jax.cli.command import run_command
@@ -101,7 +101,7 @@ def _train(workspace: Workspace, options: Options) -> None:
 
 def _usual_members(workspace: Workspace, start_from: str | None) -> int:
     """A run that goes on from a block is as a rule too small to train a member from nothing."""
-    if start_from and (encoder := Run(start_from).encoder).exists():
+    if start_from and (encoder := start_run(start_from).encoder).exists():
         return read_checkpoint(encoder)[1]["settings"].get("members") or workspace.recipe.members
     return workspace.recipe.members
 

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import jax.numpy as jnp
 import numpy as np
@@ -27,6 +28,12 @@ from vsa_jax.storage.run import BUILT_IN, DEFAULT_VARIANT, Run
 TOKENS_A_CHANNEL = 16
 PROMPTS_AT_ONCE = 16
 PENALTY = 1e-2
+# An adapted block takes no training. This one was released as a start, so its trained form is kept.
+TRAINABLE = {"pretrained-1.7b": Path(__file__).parent / "starts" / "pretrained-1.7b"}
+
+
+def start_run(name: str) -> Run:
+    return Run(TRAINABLE.get(name, name))
 
 
 def has_same_model(workspace: Workspace, source: Run) -> bool:
@@ -38,33 +45,33 @@ def block_to_keep(workspace: Workspace, name: str | None) -> TrainedBlock | None
     if name and not Run(name).manifest.exists():
         log(f"warning: {name}, which this run started from, is gone. Its parts are not kept.")
         return None
-    if not (name and has_same_model(workspace, Run(name))):
+    if not (name and has_same_model(workspace, source := start_run(name))):
         return None
-    return load_block(Run(name), DEFAULT_VARIANT, None, workspace.options.trust_rules)
+    return load_block(source, DEFAULT_VARIANT, None, workspace.options.trust_rules)
 
 
 def decoders_to_keep(workspace: Workspace, name: str | None, mix: Mix) -> dict[int, Decoder]:
-    if not (
-        name and block_to_keep(workspace, name) and Run(name).decoder(DEFAULT_VARIANT).exists()
-    ):
+    if not (name and block_to_keep(workspace, name)):
         return {}
-    writer = load_writer(Run(name))
+    if not (source := start_run(name)).decoder(DEFAULT_VARIANT).exists():
+        return {}
+    writer = load_writer(source)
     return writer.decoders if writer.mix == mix else {}
 
 
 def keep_skills(workspace: Workspace, name: str | None) -> None:
     """The start's reader of the built-in skills serves any run that reads the same states."""
     run = workspace.run
-    if not (name and (source := Run(name).pointers / BUILT_IN).exists()):
+    if not (name and ((source := start_run(name)).pointers / BUILT_IN).exists()):
         return
-    is_same = has_same_model(workspace, Run(name)) and Run(name).read_layer == run.read_layer
+    is_same = has_same_model(workspace, source) and source.read_layer == run.read_layer
     if is_same and is_leader() and not (run.pointers / BUILT_IN).exists():
         with staged(run.pointers / BUILT_IN) as folder:
-            shutil.copytree(source, folder)
+            shutil.copytree(source.pointers / BUILT_IN, folder)
 
 
 def open_start(workspace: Workspace, name: str, layer: int) -> Start:
-    source, own = Run(name), workspace.run.settings
+    source, own = start_run(name), workspace.run.settings
     if source.bridge.exists():
         raise UserError(f"--start-from: {name} was adapted. Start from its source.")
     if source.settings.data.recipe != own.data.recipe:
