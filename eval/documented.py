@@ -31,7 +31,7 @@ SETS = {
     "traps": "traps",
     "look_alikes": "look-alikes",
     "prose": "prose",
-    "roman": "Roman numerals",
+    "roman": "60 Roman numerals",
     "near_misses": "near misses",
     "non_math": "prompts with no mathematics",
     "train-1000.jsonl": "GSM8K questions",
@@ -139,11 +139,17 @@ def skills() -> Rows:
 
 
 def variants() -> Rows:
-    yield "", "set", "n", "right", "wrong"
-    others = {"roman": "`roman-block`", "smollm3": "`pretrained-smollm3`", "gpt2": "`gpt2-block`"}
-    for name, label in {"apps": "apps' prompts", **GGUFS, **others}.items():
-        for key, title, own in _answer_sets(f"answers_{name}"):
-            yield _link(f"answers_{name}", label), title, own["n"], *_verdicts(key, own, "audited")
+    yield "", "set", "right", "wrong"
+    others = {name: f"`pretrained-{name}`" for name in ("smollm3", "1.7b")}
+    others |= {name: f"`{name}-block`" for name in ("roman", "gpt2")}
+    for name, label in {
+        "strict": "threshold 0.9",
+        "apps": "apps' prompts",
+        **GGUFS,
+        **others,
+    }.items():
+        for row, (key, title, own) in enumerate(_answer_sets(file := f"answers_{name}")):
+            yield "" if row else _link(file, label), title, *_verdicts(key, own, "audited")
 
 
 def layers() -> Rows:
