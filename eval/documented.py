@@ -6,7 +6,7 @@ A table stands between the comments `<!-- table NAME -->` and `<!-- end -->`.
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +55,12 @@ COMPARED = {
     "LoRA, attention †": ("lora", "lora:attention"),
     "`paper`": ("paper_test_split", "ns"),
     "`chat` †": ("chat_test_split", "ns"),
+}
+
+OTHER_WORKED = {
+    "… in Q8_0": ("worked_q8", "ns"),
+    "1.7B alone": ("worked_1.7b", "standard"),
+    "`pretrained-1.7b`": ("worked_1.7b", "ns"),
 }
 
 Rows = Iterable[Sequence[object]]
@@ -167,11 +173,11 @@ def paired() -> Rows:
     yield "problems", *results["paired"].values(), same
 
 
-def _worked(name: str, others: Mapping[str, str]) -> Rows:
-    """The file's methods, and then the block's row of each other file."""
+def _worked(name: str, others: Sources) -> Rows:
+    """The file's methods, and then the others."""
     summary = _load(name)["summary"]
     sources = [(name, method, label) for method, label in METHODS.items() if method in summary]
-    sources += [(other, "ns", label) for other, label in others.items()]
+    sources += [(*source, label) for label, source in others.items()]
     yield "", "n", "right", "wrong sums", "computed wrongly", "cut off"
     for file, method, label in sources:
         own = _load(file)["summary"][method]["overall"]
@@ -303,7 +309,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "answers": answers,
     "skills": skills,
     "variants": variants,
-    "worked": lambda: _worked("worked_360m", {"worked_q8": "with the block, in Q8_0"}),
+    "worked": lambda: _worked("worked_360m", OTHER_WORKED),
     "gains": lambda: gains("worked_360m"),
     "worked_smollm3": lambda: _worked("worked_smollm3", {}),
     "gains_smollm3": lambda: gains("worked_smollm3"),
