@@ -20,6 +20,8 @@ from vsa_jax.skills.classes import BACKWARDS, EXPRESSION, GIVEN, PICKS, PLACES, 
 from vsa_jax.symbolic.rules import BUILT_IN_RULES
 
 MOST_TOKENS = 8192
+# Neither the pointer nor the audit of questions knows a rule of the user's own.
+KNOWN_RULES = (*BUILT_IN_RULES, EXPRESSION)
 # These were chosen on development questions. Where the pointer is sure that a message is an
 # expression, the transcriber needs only this share of the threshold.
 SURE, SHARE_WHEN_SURE = 0.9, 0.6
@@ -76,7 +78,7 @@ class BothReaders:
             if (own := self.own.solve(reading, pieces, told.given, threshold, audit)).skill:
                 return own
         trace = self._agreed(view, told, threshold, audit)
-        is_built_in = trace.skill or trace.rule in (*BUILT_IN_RULES, EXPRESSION)
+        is_built_in = trace.skill or trace.rule in KNOWN_RULES
         why = audit and trace.fired and is_built_in and misfit("".join(pieces), trace)
         return shut(trace, why) if why else trace
 
@@ -109,8 +111,7 @@ class BothReaders:
         chance = sum(pointing.chances.get(name, 0) for name in (EXPRESSION, *SUMS))
         needed = threshold * (SHARE_WHEN_SURE if chance > SURE else 1)
         (trace,) = self.expressions.read([view], needed, audit, told.places)
-        # The pointer has never seen a rule of the user's own.
-        if not trace.fired or trace.rule not in (*BUILT_IN_RULES, EXPRESSION):
+        if not trace.fired or trace.rule not in KNOWN_RULES:
             return trace
         text = "".join(view.pieces[slice(*view.turns[-1][1:])])
         is_clear = (trace.confidence or 0) > CLEAR
