@@ -50,6 +50,11 @@ VETOED = [
     ("a third off 96", "1 frac 3 swap -96", "of the amount"),
     ("Add 8 and 4, then knock off a quarter.", "8+4 then -1 frac 4", "of the amount"),
     ("Add 20 square metres and 4 metres.", "20+4", "units"),
+    ("A lift takes 600 kg, with crates of 85 kg apiece. How many?", "600*85", "means nothing"),
+    ("I walk 14 miles at 3.5 mph. How long?", "14*3.5", "means nothing"),
+    ("US$40 + A$25", "$40+$25", "units"),
+    ("point oh four times 200", "4*200", "point"),
+    ("I ran a 5k + a 10k", "5 thousand+10 thousand", "may be a unit"),
     ("2 cubic feet + 3 square feet", "2+3", "units"),
 ]
 PASSED = [
@@ -112,6 +117,19 @@ def test_it_says_what_is_unexplained(text, reading, reason):
 @pytest.mark.parametrize(("text", "reading"), PASSED)
 def test_harmless_units_and_markup_pass_in_a_reply(text, reading):
     assert audit(text, symbols(reading), in_reply=True) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("5 mg per kg times 70 kg", "5*70"),
+        ("3 m times 4 m", "3*4"),
+        ("US$40 + $25", "$40+$25"),
+        ("5k + 10k", "5 thousand+10 thousand"),
+    ],
+)
+def test_units_that_go_together_pass_in_a_question(text, reading):
+    assert audit(text, symbols(reading)) is None
 
 
 @pytest.mark.parametrize(("cases", "in_reply"), [("questions", False), ("sums", True)])

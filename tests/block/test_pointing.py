@@ -20,7 +20,8 @@ from vsa_jax.skills import built_in_skills
 from vsa_jax.text.chat_template import Turn
 
 SKILLS = built_in_skills()
-LEXICON = Lexicon(dict.fromkeys(["each", *"+/"], ("add", "divide")) | {"half": ()}, {"roughly": ()})
+NEAR = dict.fromkeys(["each", *"+/"], ("add", "divide")) | {"half": (), "positive": ("expression",)}
+LEXICON = Lexicon(NEAR, {"roughly": ()})
 
 
 def tagged(text):
@@ -71,6 +72,8 @@ def test_an_operand_is_copied_without_the_marks_around_it(tokens, copied):
         ("fig, yam, oat, then", ["fig, yam, oat"], "what follows"),
         ("fig, yam, oat, please", ["fig, yam, oat"], None),
         ("3 kg and 250 g 😩", ["3 kg", "250 g"], None),
+        ("3 kg and 250 g 🎉", ["3 kg", "250 g"], None),
+        ("3 🍎 and 2 🍐", ["3", "2"], "may bear"),
         ("3 kg and 250 g each", ["3 kg", "250 g"], None),
     ],
 )
@@ -101,7 +104,7 @@ def test_eight_bits_keep_each_weight_within_half_a_step(seed):
     assert (np.abs(restored - kernel) <= np.abs(kernel).max(1, keepdims=True) / 250).all()
 
 
-def answered(question, name, chance=1.0, expression=None, system=None, threshold=0.7):
+def answered(question, name, chance=1.0, expression=None, system=None, threshold=0.7, read="read"):
     """The trace, had the pointer and the transcriber said this."""
     turns = [("system", *system)] if system else []
     pieces, spans, said = [], [], {}
@@ -114,8 +117,8 @@ def answered(question, name, chance=1.0, expression=None, system=None, threshold
         spans.append(Turn(role, len(pieces), len(pieces) + len(more)))
         pieces += more
     pointer = SimpleNamespace(point=lambda windows, role: [said[w[0, 0]] for w in windows])
-    read = Trace(bool(expression), "", "expression", solution=expression, expression="read")
-    transcriber = SimpleNamespace(read=lambda *arguments: [read])
+    trace = Trace(bool(expression), "", "expression", solution=expression, expression=read)
+    transcriber = SimpleNamespace(read=lambda *arguments: [trace])
     view = View(np.arange(len(pieces))[:, None], tuple(spans), pieces)
     return BothReaders(transcriber, SkillReader(pointer, SKILLS, LEXICON)).read([view], threshold)[
         0
@@ -135,6 +138,9 @@ def answered(question, name, chance=1.0, expression=None, system=None, threshold
         ("2 * 3 in words", "none", {"expression": 6}, None),
         ("2 * 3", "expression", {"expression": 6, "system": ("Use JSON", "wants more")}, None),
         ("2 * 3", "expression", {"expression": 6, "system": ("Be kind", "none")}, "6"),
+        ("-6 + 4, positive", "expression", {"expression": -2}, "-2"),
+        ("least positive: -6, 4", "expression", {"expression": -6, "read": "min(-6, 4)"}, None),
+        ("least of -6, 4", "expression", {"expression": -6, "read": "min(-6, 4)"}, "-6"),
         ("10@x| /| 3@y", "divide", {"system": ("Use| 2@places| places", "places")}, "3.33"),
         ("10@x| /| 3@y", "divide", {"system": ("Use| few| places", "places")}, None),
         ("in| 3 days@y", "date_from_now", {}, None),

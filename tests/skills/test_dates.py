@@ -90,6 +90,7 @@ def test_leap_years_follow_the_rule():
         ("date_after", {"x": "May 1st, 2025", "y": "three weeks and a day"}, "May 23rd, 2025"),
         ("date_after", {"x": "12/25/2025", "y": "two-week"}, "01/08/2026"),
         ("date_after", {"x": "25.12.2025", "y": "a year and a half"}, "25.06.2027"),
+        ("date_after", {"x": "28 February 2100", "y": "The day"}, "1 March 2100"),
         ("date_after", {"x": "5/5/2025", "y": "1 day"}, "6 May 2025"),
         ("date_after", {"x": "20 December", "y": "a fortnight"}, "3 January"),
         ("date_after", {"x": "November", "y": "5 months", "unit": "month"}, "April"),

@@ -111,6 +111,10 @@ def test_units_have_their_defined_sizes(sizes):
     [
         ("add", {"x": "3 kg|250 g"}, "3.25 kg"),
         ("add", {"x": "$4.50|75 cents"}, "5.25"),
+        ("add", {"x": "80p|45p", "unit": "pounds"}, "1.25"),
+        ("multiply", {"x": "240|35p", "unit": "pounds"}, "84"),
+        ("convert", {"x": "350p", "unit": "pounds"}, "3.50"),
+        ("convert", {"x": "32 oz", "unit": "pounds"}, "2 pounds"),
         ("add", {"x": "90 minutes|2 hours"}, "210 minutes"),
         ("add", {"x": "1 hour|30 min"}, "1.5 hours"),
         ("add", {"x": "2 years|6 months"}, "2.5 years"),

@@ -43,6 +43,7 @@ def test_it_agrees_with_decimal(name, mode):
         ("round_up", "9.991", {"figures": 3}, "10.0"),
         ("round_up", "17.2", {}, "18"),
         ("round_down", "£18,764.89", {"step": "whole pound"}, "18764"),
+        ("round_down", "£87.65", {"step": "whole pounds"}, "87"),
         ("round_up", "$4.321", {"step": "cent"}, "4.33"),
         ("round_down", "$4.3219", {"step": "thousandth"}, "4.321"),
         ("round_up", "47 minutes", {"step": "quarter hour"}, "60 minutes"),

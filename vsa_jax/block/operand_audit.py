@@ -10,7 +10,8 @@ from vsa_jax.skills.classes import SUMS
 from vsa_jax.skills.skill import Skill
 
 OPERAND = "\N{OBJECT REPLACEMENT CHARACTER}"
-FACES = "\N{GRINNING FACE}-\N{PERSON WITH FOLDED HANDS}"
+# These show a mood. Any other picture may be a unit.
+FACES = "😀-🙏🤐-🤯🥰-🥺👍🎂🎉🎊❤✨"
 MARK = rf"[^\w\s{OPERAND}{FACES}.,;:?!'\"“”‘’()]"  # noqa: RUF001
 # A word, or marks beside an operand. A long run of marks is tried from its start alone.
 WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|(?<!{MARK}){MARK}+(?= ?{OPERAND})")

@@ -21,7 +21,14 @@ from vsa_jax.skills.operands.dates import (
     parse_moment,
     parse_written,
 )
-from vsa_jax.skills.operands.periods import Period, Units, in_words, parse_period, parse_units
+from vsa_jax.skills.operands.periods import (
+    Period,
+    Units,
+    in_words,
+    parse_period,
+    parse_shift,
+    parse_units,
+)
 from vsa_jax.skills.skill import Result, skill
 from vsa_jax.symbolic.rules import Declined
 
@@ -47,20 +54,21 @@ def parse_field(text: str) -> str:
 Moment = Annotated[Written | FromToday, parse_moment]
 Stated = Annotated[Written, parse_written]
 Length = Annotated[Period, parse_period]
+Shift = Annotated[Period, parse_shift]
 Unit = Annotated[Units, parse_units]
 Field = Annotated[str, parse_field]
 
 
 @skill("{x} + {y}")
 def date_after(
-    x: Moment, y: Length, unit: Field | None = None, today: Stated | None = None
+    x: Moment, y: Shift, unit: Field | None = None, today: Stated | None = None
 ) -> Result:
     return _shifted(_known(x, today), y, 1, unit)
 
 
 @skill("{x} - {y}")
 def date_before(
-    x: Moment, y: Length, unit: Field | None = None, today: Stated | None = None
+    x: Moment, y: Shift, unit: Field | None = None, today: Stated | None = None
 ) -> Result:
     return _shifted(_known(x, today), y, -1, unit)
 

@@ -10,7 +10,7 @@ from vsa_jax.skills.operands.numbers import Places, check_marks
 from vsa_jax.skills.operands.products import check_meaning, product, quotient
 from vsa_jax.skills.operands.quantities import Quantity, parse_doubtful
 from vsa_jax.skills.operands.results import quantity_result
-from vsa_jax.skills.operands.units import TEMPERATURES, Unit, go_together, parse_units
+from vsa_jax.skills.operands.units import TEMPERATURES, Unit, as_meant, go_together, parse_units
 from vsa_jax.skills.skill import Copied, Result, skill
 from vsa_jax.symbolic.rules import Declined
 
@@ -84,7 +84,7 @@ def convert(x: Amount, unit: Units, places: Places | None = None) -> Result:
     if x.units == unit:
         raise Declined(f"{x.text} is in that unit already")
     _check_letters((x,), unit)
-    return quantity_result(x.to(unit[0]), unit, places)
+    return _written(x, unit, places)
 
 
 def _sum(
@@ -93,7 +93,7 @@ def _sum(
     asked: Sequence[Unit] | None,
     places: int | None,
 ) -> Result:
-    terms, units = (*added, *taken), asked or added[0].units
+    terms, units = (*added, *taken), as_meant(asked or added[0].units, added[0].unit)
     _check(terms, asked or ())
     if added[0].value >= 1 and any(map(_is_a_part_in_words, terms)):
         raise Declined("the fraction may be of one, or of the amount")
@@ -120,7 +120,7 @@ def _quotient(x: Quantity, y: Quantity, places: int, step: Callable[[Fraction], 
 
 
 def _written(result: Quantity, asked: Sequence[Unit] | None, places: int | None) -> Result:
-    if asked:
+    if asked := as_meant(asked or (), result.unit):
         return quantity_result(result.to(asked[0]), asked, places)
     check_meaning(result.unit)
     return quantity_result(result.value, result.units, places)

@@ -85,7 +85,7 @@ def _rounder(whole: Callable[[Fraction], int | Fraction], has_side: bool) -> Cal
 
 def _size(step: Quantity, x: Quantity) -> Fraction:
     is_in_pounds = not x.unit.powers or x.unit.simple == "£"
-    if not step.unit.powers or (is_in_pounds and step.text.lower() == "1 pound"):
+    if not step.unit.powers or (is_in_pounds and step.text.lower() in ("1 pound", "1 pounds")):
         return step.value
     if x.unit.powers:
         if step.unit != x.unit and step.unit.parts & TEMPERATURES:

@@ -12,7 +12,7 @@ from vsa_jax.skills.operands.lists import Inline, Items, check_size
 from vsa_jax.skills.operands.numbers import Places
 from vsa_jax.skills.operands.pasted import Block, Pasted
 from vsa_jax.skills.operands.receipts import Listed, read_receipt
-from vsa_jax.skills.operands.units import TEMPERATURES
+from vsa_jax.skills.operands.units import TEMPERATURES, unit_or_none
 from vsa_jax.skills.order import chosen
 from vsa_jax.skills.skill import Result, Skill, skill
 from vsa_jax.symbolic.rules import Declined
@@ -63,14 +63,24 @@ def _listed(items: Items | None, pasted: Block | None, column: str | None) -> Li
         return pasted.values(column)
     if not items or pasted or column:
         raise Declined("one list, or one table and its column, is needed")
+    texts = _with_the_last_unit(items.texts)
     try:
-        sizes(items.texts)
+        sizes(texts)
     except Declined:
         if items.separator == " ":
             raise
         # With a bullet, no item is taken for a title.
         return read_receipt([f"• {text}" for text in items.texts])
-    return Listed(items.texts)
+    return Listed(texts)
+
+
+def _with_the_last_unit(texts: list[str]) -> list[str]:
+    """In "410, 385 and 428 grams", all are grams."""
+    *others, last = texts
+    unit = last.partition(" ")[2]
+    if unit_or_none(unit) and all(re.fullmatch(r"-?[\d.,]+", text) for text in others):
+        return [*(f"{text} {unit}" for text in others), last]
+    return texts
 
 
 def _aggregate(name: str, figure: Figure) -> Skill:
@@ -112,6 +122,8 @@ def count(
         entries = _listed(items, pasted, column).cells
     if not all(entries) or (column and len({*map(is_amount, entries)}) > 1):
         raise Declined("it is open whether a cell with no value counts")
+    if column and len({*entries}) < len(entries) and not is_amount(entries[0]):
+        raise Declined("a name that recurs may count once or each time")
     if any(
         re.match(r"(?i)(?:\d+ ?x?|two|three|four|five|six) [a-z]", own) and not is_amount(own)
         for own in entries

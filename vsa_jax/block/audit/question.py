@@ -33,15 +33,28 @@ ANY = ""
 COUNT = r"(\d+|two|three|four|five|six|seven|eight|nine|ten)"
 SHIFTS = r"^(date|time)_(after|before) "
 TOTALS = r"^(total|add|addition|sum|expression) (?!.*[-*/×÷] )"
+NO_PERCENTAGE = r"^(?!.*(%|percent))"
 ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\b(what|which) (date|day)\b|^date in\b", "^time_in_zone ", "asks for a day"),
     Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
     Doubt(r"\bby how (much|many)\b", "^(larger|smaller) ", "asks for a difference"),
-    Doubt(r"\b(wrong|missed)\b.*\b(right|correct)", " as a percentage ", "asks for the rest"),
+    Doubt(
+        r"\b(wrong|missed)\b.*\b(right|correct|score|grade)",
+        " as a percentage ",
+        "asks for the rest",
+    ),
     Doubt(r"\bwhat (times|plus|minus|divided|multiplied) ", ANY, "asks for an operand"),
     Doubt(r"% (more|less|higher|lower) than [a-z]", r"[-+] [\d.]+% ", "may ask for the base"),
     Doubt(r"\bby (value|size|length)\b", "^sort_[az]_to", "asks for another order"),
     Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
+    Doubt(r"\bto the (\w+ ){0,2}(cent|penny)\b", r"(ceil|floor)\([^,]*$", "asks for cents"),
+    Doubt(r"(?<!\d) percent (difference|error)|\bwhole percent", NO_PERCENTAGE, "asks for a share"),
+    Doubt(
+        r"\b(how much|what)\b.*\b(left|change)\b[^\d]*\Z",
+        r"[$£€]\S* - .* = -",
+        "cannot be negative",
+    ),
+    Doubt(r"never ?mind|don.?t bother|\b(and|etc)\.?\Z", ANY, "leaves the question open"),
 )
 HAS_TWO_READINGS = (
     Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
@@ -53,7 +66,11 @@ HAS_TWO_READINGS = (
     Doubt(r"\bmoved .{0,30}\bforward|\bmov\w+ .{0,30}\bback\b", SHIFTS, "may be either way"),
 )
 CHANGES_THE_SUM = (
-    Doubt(rf"\b(me|myself|i) (and|plus) (my )?{COUNT}\b", "[/÷*×] ", "counts one more"),
+    Doubt(
+        rf"\b(me|myself|i|my \w+) (and|plus) (my |her |his )?{COUNT}\b",
+        "[/÷*×] ",
+        "counts one more",
+    ),
     Doubt(rf"\b{COUNT} \w+ (and|plus) (me|myself)\b", "[/÷*×] ", "counts one more"),
     Doubt(r"\b(to go|left|remaining)\b", "^whole_of ", "gives the rest"),
     Doubt(r"\bas (much|many) again\b", ANY, "adds to the amount"),
@@ -61,7 +78,7 @@ CHANGES_THE_SUM = (
     Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
     Doubt(
         r"\b(sat|sun|saturday|sunday|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",
-        "^working",
+        "working",
         "may change the working week",
     ),
     Doubt(
@@ -69,6 +86,11 @@ CHANGES_THE_SUM = (
         r"|\bwas \W?[\d.,]+ now\b|\b(put|took|sent) .{1,20} back\b",
         TOTALS,
         "says that not all of it adds up",
+    ),
+    Doubt(
+        r"\b(warm|cool|increas|decreas|chang|differ|drop|r[io]se|fell)\w*( by| of)? [-\d]|δt|delta",
+        r"^convert .* in (°|degrees |celsius|fahrenheit|kelvin|[CFK] )",
+        "may be a difference of temperatures",
     ),
     Doubt(r"\b(grad(ian)?|gon)s?\b", r"\b(sin|cos|tan)\(", "is another unit of angle"),
 )

@@ -44,6 +44,12 @@ ADDING = {"+", "-", "difference", ";", "share", "change", "rise", "fall"}
 POWERS = {"square": "area", "sq": "area", "cubic": "volume", "cu": "volume"}
 ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 TIMES = ("clock", "calendar")
+# A story with two of these asks for a sum or a quotient.
+NEVER_MULTIPLIED = (
+    *({dimension} for dimension in ("area", "volume", "mass", "clock", "speed", "data", "energy")),
+    {"length", "speed"},
+    {"energy", "power"},
+)
 
 
 class Measure(NamedTuple):
@@ -80,6 +86,8 @@ def check_units(own: Alignment, start: int, stop: int, in_reply: bool) -> None:
         _check_pair(own, index, units[index - 1], units[index])
     if len(own.places) == 2 and "/" in own.between[1]:
         _check_quotient(own, units, range(start, stop))
+    if len(own.places) == 2 and own.symbols & {"*", "product"} and not in_reply:
+        _check_product(own, units, range(start, stop))
     found = defaultdict(set)
     for place in range(start, stop):
         if (measure := measure_at(own, place)) and _bears(own, place, in_reply):
@@ -115,6 +123,9 @@ def _unit_of(own: Alignment, place: int) -> Measure | None:
         return Measure(POWERS[word], f"{POWERS[word]} in {after.name}")
     # LaTeX opens a formula with $.
     has_sign = own.at(place - 1).text in tuple(CURRENCY_SIGNS)
+    country = own.at(place - 2).text
+    if has_sign and own.at(place - 1).tight and country.isupper() and country != "US":
+        return Measure("money", country + own.at(place - 1).text)
     return after or (measure_at(own, place - 1) if has_sign else None)
 
 
@@ -140,6 +151,13 @@ def _check_quotient(own: Alignment, units: list[Measure | None], places: range) 
         rates = set(_rates(own, places))
         if above.name in rates and not (below and below.name in rates):
             raise Unexplained(f'"per {above.name}" does not fit the division')
+
+
+def _check_product(own: Alignment, units: list[Measure | None], places: range) -> None:
+    left, right = units
+    is_rate = any(_rates(own, places))
+    if left and right and {left.dimension, right.dimension} in NEVER_MULTIPLIED and not is_rate:
+        raise Unexplained(f"the product of {left.name} and {right.name} means nothing")
 
 
 def _bears(own: Alignment, place: int, in_reply: bool) -> bool:

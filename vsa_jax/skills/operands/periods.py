@@ -81,6 +81,11 @@ def parse_period(text: str) -> Period:
     return Period(relativedelta(months=int(months), days=int(days)))
 
 
+def parse_shift(text: str) -> Period:
+    """From a given date, as in "the day after 3 May"."""
+    return parse_period("a day" if text.lower() == "the day" else text)
+
+
 def parse_duration(text: str) -> Duration:
     if match := _COLONS.fullmatch(text.lower()):
         hours, minutes, seconds = (int(part or 0) for part in match.groups()[:3])

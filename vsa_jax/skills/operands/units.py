@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
@@ -80,6 +81,12 @@ def parse_units(text: str) -> tuple[Unit, ...]:
     if len(units) != len(found):
         raise Declined(f"{text!r} is not a known unit")
     return units
+
+
+def as_meant(asked: Sequence[Unit], amount: Unit) -> Sequence[Unit]:
+    """The pounds that are asked of British money are no weight."""
+    is_sterling = amount.simple in ("£", "penny") and [own.simple for own in asked] == ["pound"]
+    return parse_units("£") if is_sterling and asked[0].text.lower().startswith("pound") else asked
 
 
 def convert(amount: Fraction, old: Unit, new: Unit) -> Fraction:
