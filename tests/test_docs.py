@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from eval import documented
+from eval.documented import pages as documented
 
 PAGES = {path.name: path for path in documented.pages()}
 
