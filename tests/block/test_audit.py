@@ -123,6 +123,8 @@ def test_harmless_units_and_markup_pass_in_a_reply(text, reading):
     ("text", "reading"),
     [
         ("5 mg per kg times 70 kg", "5*70"),
+        ("5 kg times 12 kg", "5*12"),
+        ("At this point 12 * 4", "12*4"),
         ("3 m times 4 m", "3*4"),
         ("US$40 + $25", "$40+$25"),
         ("5k + 10k", "5 thousand+10 thousand"),

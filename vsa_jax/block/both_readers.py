@@ -30,7 +30,8 @@ VETO_IF_BACKWARDS_ABOVE = 0.2
 CONTRADICTS_ABOVE = 0.5
 # It has no word that could ask for more, and a sign that no date, score or phone number has.
 BARE_FORMULA = re.compile(r"(?=.*(?:[*×÷^]|\d \+ ))[-+*/×÷^()%$.,_\d ]+")
-# Far fewer words were seen with one of these than with any expression, so its audit is stricter.
+# Far fewer words were seen with one of these than with any expression, so a list is audited as its
+# skill is. Two readers have passed it, so it counts as sure.
 LIST_SKILLS = {"sum": "total", "mean": "mean", "max": "largest", "min": "smallest"}
 LIST_CALL = re.compile(rf"({'|'.join(LIST_SKILLS)})\([^()]*\)")
 # Where both readers find the same value, these may write it with its unit.
@@ -126,5 +127,5 @@ class BothReaders:
             return shut(trace, "the message may ask for the amount before a percentage")
         call = LIST_CALL.fullmatch(trace.expression or "")
         name = LIST_SKILLS[call[1]] if call else EXPRESSION
-        unread = audit and self.built_in.lexicon.unread(Around.of_numbers(text), name, bool(call))
-        return shut(trace, unread) if unread else trace
+        unread = self.built_in.lexicon.unread(Around.of_numbers(text), name, is_sure=bool(call))
+        return shut(trace, unread) if audit and unread else trace

@@ -5,13 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from vsa_jax.block.audit.units import MEASURES
 from vsa_jax.block.copying import Place, splits_a_word
 from vsa_jax.skills.classes import SUMS
 from vsa_jax.skills.skill import Skill
 
 OPERAND = "\N{OBJECT REPLACEMENT CHARACTER}"
 # These show a mood. Any other picture may be a unit.
-FACES = "😀-🙏🤐-🤯🥰-🥺👍🎂🎉🎊❤✨"
+FACES = "😀-🙏🤐-🤯🥰-🥺👍🎂🎉🎊❤✨🏻-🏿\N{VARIATION SELECTOR-16}"
 MARK = rf"[^\w\s{OPERAND}{FACES}.,;:?!'\"“”‘’()]"  # noqa: RUF001
 # A word, or marks beside an operand. A long run of marks is tried from its start alone.
 WORD = re.compile(rf"[^\W\d_]+|(?<={OPERAND}) ?{MARK}+|(?<!{MARK}){MARK}+(?= ?{OPERAND})")
@@ -24,6 +25,7 @@ WORDS_LISTED = re.compile(r"(?:[^\W\d]+, ){2,}[^\W\d]+")
 UNREAD_TERM = re.compile(rf"\A[^{OPERAND}]*\w [+×*] {OPERAND}|{OPERAND} [+×*] \w[^{OPERAND}\n]*\Z")
 ROW_AFTER = re.compile(r"[^\w\n]*\w|[^\n]*\n\s*[-*•|] ")
 ROW_BEFORE = re.compile(r"(\A|\n) *[-*•|] [^\n]*\n\s*\Z")
+UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
 
 
@@ -104,3 +106,9 @@ def unexplained(
     if skill.name in SUMS and UNREAD_TERM.search(around.whole):
         return "a word is a term of the calculation, and was not read"
     return lexicon.unread(around, skill.name, is_sure)
+
+
+def drops_a_unit(text: str, places: Sequence[Place]) -> bool:
+    """A solver refuses a unit that it does not know, which is no reason to leave it out."""
+    after = (UNIT_AFTER.match(text, stop - 1) for *_, stop in places)
+    return any(own and own[1].lower() in MEASURES for own in after)

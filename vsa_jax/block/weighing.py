@@ -4,13 +4,12 @@ Doubt between readings that give one answer is no doubt. Nor does a reading coun
 refuses, unless it is much the likelier. The chance of no skill always counts against an answer.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vsa_jax.block.audit.units import MEASURES
 from vsa_jax.block.copying import places_of
+from vsa_jax.block.operand_audit import drops_a_unit
 from vsa_jax.block.pointer import Pointing
 from vsa_jax.block.skill_reader import SURE_OF_A_SKILL, Reading, SkillReader, chance_of_its_class
 from vsa_jax.block.taggings import taggings_of
@@ -22,7 +21,6 @@ from vsa_jax.skills.skill import Copied
 LEAST_SUPPORT = 0.3
 # A likelier rival may be what was meant, and have been refused for good reason.
 MOST_DROPPED = 0.3
-UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
 
 
 class _Solved(NamedTuple):
@@ -54,20 +52,15 @@ def solve_by_weight(
             weights[answer] += share * pointing.chances[name] / possible
     similarity = chance_of_its_class(pointing)
     for reading, answer, _ in solved[pointing.name]:
-        if weights[answer] > threshold and not (audit and _drops_a_unit(reading, pieces)):
+        places = places_of(pieces, reading.tags)
+        is_vetoed = audit and reading.name in SUMS and drops_a_unit("".join(pieces), places)
+        if weights[answer] > threshold and not is_vetoed:
             # It is never sure: the word in doubt may have been a condition.
             confidence = min(SURE_OF_A_SKILL, weights[answer])
             reading = reading._replace(similarity=similarity, confidence=confidence)
             if (trace := reader.solve(reading, pieces, given, threshold, audit)).fired:
                 return trace
     return plain
-
-
-def _drops_a_unit(reading: Reading, pieces: Sequence[str]) -> bool:
-    """A solver refuses a unit that it does not know, which is no reason to leave it out."""
-    text = "".join(pieces)
-    after = (UNIT_AFTER.match(text, stop - 1) for *_, stop in places_of(pieces, reading.tags))
-    return reading.name in SUMS and any(own and own[1].lower() in MEASURES for own in after)
 
 
 def _solvable(

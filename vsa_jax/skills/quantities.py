@@ -81,7 +81,7 @@ def divide_up(x: Amount, y: Amount, decimals: Places = 0) -> Result:
 
 @skill("{x} in {unit}")
 def convert(x: Amount, unit: Units, places: Places | None = None) -> Result:
-    if x.units == unit:
+    if x.units == as_meant(unit, x.unit):
         raise Declined(f"{x.text} is in that unit already")
     _check_letters((x,), unit)
     return _written(x, unit, places)

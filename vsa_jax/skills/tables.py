@@ -9,10 +9,10 @@ from typing import Annotated
 from vsa_jax.skills.operands.amounts import Amounts, is_amount, parse_amounts, sizes
 from vsa_jax.skills.operands.grids import read_grid
 from vsa_jax.skills.operands.lists import Inline, Items, check_size
-from vsa_jax.skills.operands.numbers import Places
+from vsa_jax.skills.operands.numbers import Places, number_or_none
 from vsa_jax.skills.operands.pasted import Block, Pasted
 from vsa_jax.skills.operands.receipts import Listed, read_receipt
-from vsa_jax.skills.operands.units import TEMPERATURES, unit_or_none
+from vsa_jax.skills.operands.units import MONEY, TEMPERATURES, unit_or_none
 from vsa_jax.skills.order import chosen
 from vsa_jax.skills.skill import Result, Skill, skill
 from vsa_jax.symbolic.rules import Declined
@@ -75,12 +75,15 @@ def _listed(items: Items | None, pasted: Block | None, column: str | None) -> Li
 
 
 def _with_the_last_unit(texts: list[str]) -> list[str]:
-    """In "410, 385 and 428 grams", all are grams."""
+    """In "410, 385 and 428 grams" all are grams, but not in "500, 750 and 1 kg"."""
     *others, last = texts
-    unit = last.partition(" ")[2]
-    if unit_or_none(unit) and all(re.fullmatch(r"-?[\d.,]+", text) for text in others):
-        return [*(f"{text} {unit}" for text in others), last]
-    return texts
+    amount, _, name = last.partition(" ")
+    unit, numbers = unit_or_none(name), [number_or_none(text) for text in (*others, amount)]
+    if not unit or unit.parts & MONEY or not all(own and not own.money for own in numbers):
+        return texts
+    *earlier, size = (abs(own.value) for own in numbers if own)
+    is_alike = min(earlier) / 2 <= size <= 2 * max(earlier)
+    return [*(f"{text} {name}" for text in others), last] if is_alike else texts
 
 
 def _aggregate(name: str, figure: Figure) -> Skill:

@@ -12,7 +12,7 @@ STOPS = (".", "?", "!", "\n")
 # Between two numbers, these make one amount, or a choice or a range of amounts.
 LINKS = ("to", "or", "of", "by", "point", ".", ",", ":", "'", *CURRENCY_SIGNS)
 # Beside these, 5k may be five kilometres.
-DISTANCES = {"km", "kilometres", "kilometers", "miles", "far", "distance", "ran", "race"}
+DISTANCES = {"km", "kilometres", "kilometers", "miles", "distance", "ran", "race"}
 
 
 def check_numbers(own: Alignment, in_reply: bool) -> None:
@@ -100,7 +100,8 @@ def _check_spelling(own: Alignment, place: int) -> None:
     is_joined = after.tight and following.tight and following.kind == "number"
     if is_joined and after.text in (".", ":", "'"):
         raise Unexplained(f"{text}{after.text}{following.text} is no plain number")
-    if "point" in (before.lower, before.lower in ("oh", "o") and own.at(place - 2).lower):
+    point = place - 1 - (before.lower in ("oh", "o"))
+    if own.at(point).lower == "point" and own.at(point - 1).lower not in ("this", "that", "price"):
         raise Unexplained(f'"point" before {text} was not read')
     in_euros = before.text == "€" or after.lower in ("€", "eur", "euro", "euros")
     if in_euros and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
@@ -111,8 +112,10 @@ def _check_spelling(own: Alignment, place: int) -> None:
     is_money = before.text in tuple(CURRENCY_SIGNS)
     if is_unit and alone and re.fullmatch(r"\d{3,}[BK]", text) and not is_money:
         raise Unexplained(f"the letter in {text} may be a unit")
-    is_a_race = re.fullmatch(r"\d\d?k", text.lower()) and not (
-        is_money or measure_at(own, place + 1)
-    )
-    if is_a_race and DISTANCES & {other.lower for other in own.lexemes}:
+    is_bare = not (is_money or measure_at(own, place + 1))
+    if (
+        is_bare
+        and re.fullmatch(r"\d\d?[kK]", text)
+        and DISTANCES & {other.lower for other in own.lexemes}
+    ):
         raise Unexplained(f"the letter in {text} may be a unit")

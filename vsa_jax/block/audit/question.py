@@ -25,7 +25,7 @@ class Doubt(NamedTuple):
     phrase: str
     """A pattern of the message, in lower case."""
     reading: str
-    """A pattern of the rule's name, a space, and the equation."""
+    """A pattern of the rule's name, a space, and the equation, in lower case."""
     reason: str
 
 
@@ -49,12 +49,12 @@ ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
     Doubt(r"\bto the (\w+ ){0,2}(cent|penny)\b", r"(ceil|floor)\([^,]*$", "asks for cents"),
     Doubt(r"(?<!\d) percent (difference|error)|\bwhole percent", NO_PERCENTAGE, "asks for a share"),
+    Doubt(r"\b(left|much change)\b\D*\Z", r"[$£€]\S* - .* = -", "cannot be negative"),
     Doubt(
-        r"\b(how much|what)\b.*\b(left|change)\b[^\d]*\Z",
-        r"[$£€]\S* - .* = -",
-        "cannot be negative",
+        r"(never ?mind|don.?t bother)([,.!]|\Z| i\b)|(?<!bitwise) (and|etc)\.?\Z",
+        ANY,
+        "leaves the question open",
     ),
-    Doubt(r"never ?mind|don.?t bother|\b(and|etc)\.?\Z", ANY, "leaves the question open"),
 )
 HAS_TWO_READINGS = (
     Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
@@ -67,7 +67,7 @@ HAS_TWO_READINGS = (
 )
 CHANGES_THE_SUM = (
     Doubt(
-        rf"\b(me|myself|i|my \w+) (and|plus) (my |her |his )?{COUNT}\b",
+        rf"\b(me|myself|i|my \w+) (and|plus) (my |her |his )?{COUNT} (?!percent)[a-z]",
         "[/÷*×] ",
         "counts one more",
     ),
@@ -75,10 +75,11 @@ CHANGES_THE_SUM = (
     Doubt(r"\b(to go|left|remaining)\b", "^whole_of ", "gives the rest"),
     Doubt(r"\bas (much|many) again\b", ANY, "adds to the amount"),
     Doubt(r"\b(brought|bring\w*) .{0,30}\bforward", "^(date|time)_after ", "means earlier"),
+    Doubt(r"\bday (after|before) the day\b", SHIFTS, "moves it twice"),
     Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
     Doubt(
-        r"\b(sat|sun|saturday|sunday|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",
-        "working",
+        r"\b(sat|sun|(satur|sun)days?|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",
+        "working|business|work ?day",
         "may change the working week",
     ),
     Doubt(
@@ -88,8 +89,9 @@ CHANGES_THE_SUM = (
         "says that not all of it adds up",
     ),
     Doubt(
-        r"\b(warm|cool|increas|decreas|chang|differ|drop|r[io]se|fell)\w*( by| of)? [-\d]|δt|delta",
-        r"^convert .* in (°|degrees |celsius|fahrenheit|kelvin|[CFK] )",
+        r"\b(by|warmed|cooled|rose|risen|fell|dropped|(rise|drop|change|difference|increase) of) \d"
+        r"|δt|delta",
+        r"^convert .* in (°|deg|celsius|fahrenheit|kelvin|[cfk] )",
         "may be a difference of temperatures",
     ),
     Doubt(r"\b(grad(ian)?|gon)s?\b", r"\b(sin|cos|tan)\(", "is another unit of angle"),
@@ -99,9 +101,9 @@ CHANGES_THE_SUM = (
 def misfit(text: str, trace: Trace) -> str | None:
     """Why an answer does not fit its message, if it does not."""
     text = (text if len(text) < 2 * EDGE else f"{text[:EDGE]}\n{text[-EDGE:]}").lower().strip()
-    read = f"{trace.rule} {trace.equation}"
+    read = f"{trace.rule} {trace.equation}".lower()
     for phrase, reading, reason in (*ASKS_FOR_ANOTHER_THING, *HAS_TWO_READINGS, *CHANGES_THE_SUM):
-        if (said := re.search(phrase, text)) and re.search(reading, read):
+        if re.search(reading, read) and (said := re.search(phrase, text)):
             return f'"{" ".join(said[0].split()[-5:])}" {reason}'
     if OVER_A_DAY.match(read) and not ANOTHER_DAY.search(text):
         return "nothing in the text says that a day has passed"

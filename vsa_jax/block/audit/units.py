@@ -44,9 +44,9 @@ ADDING = {"+", "-", "difference", ";", "share", "change", "rise", "fall"}
 POWERS = {"square": "area", "sq": "area", "cubic": "volume", "cu": "volume"}
 ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 TIMES = ("clock", "calendar")
-# A story with two of these asks for a sum or a quotient.
+# Pairs of dimensions with which a story asks for a sum or a quotient.
 NEVER_MULTIPLIED = (
-    *({dimension} for dimension in ("area", "volume", "mass", "clock", "speed", "data", "energy")),
+    *({dimension} for dimension in ("area", "volume", "mass", "speed", "data", "energy")),
     {"length", "speed"},
     {"energy", "power"},
 )
@@ -124,7 +124,7 @@ def _unit_of(own: Alignment, place: int) -> Measure | None:
     # LaTeX opens a formula with $.
     has_sign = own.at(place - 1).text in tuple(CURRENCY_SIGNS)
     country = own.at(place - 2).text
-    if has_sign and own.at(place - 1).tight and country.isupper() and country != "US":
+    if has_sign and own.at(place - 1).tight and country.isupper() and country not in ("US", "USD"):
         return Measure("money", country + own.at(place - 1).text)
     return after or (measure_at(own, place - 1) if has_sign else None)
 
@@ -155,8 +155,8 @@ def _check_quotient(own: Alignment, units: list[Measure | None], places: range) 
 
 def _check_product(own: Alignment, units: list[Measure | None], places: range) -> None:
     left, right = units
-    is_rate = any(_rates(own, places))
-    if left and right and {left.dimension, right.dimension} in NEVER_MULTIPLIED and not is_rate:
+    is_meant = is_formula(own) or any(_rates(own, places))
+    if left and right and {left.dimension, right.dimension} in NEVER_MULTIPLIED and not is_meant:
         raise Unexplained(f"the product of {left.name} and {right.name} means nothing")
 
 

@@ -21,7 +21,7 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _IDENTIFIER = re.compile(
     r"(?i)#|.*\b(?:id|no|nr|number|code|sku|zip|phone)\.?|.* #|row|year|rank|week|day"
 )
-_TALLY = re.compile(r"count|freq(?:uency)?|tally|vote|response|occurrence|number of .*|how many")
+_TALLY = re.compile(r"count|freq(?:uency)?|tally|occurrence")
 _DEDUCTION = re.compile(r"(?i)(?:discount|refund|coupon|voucher)s?")
 _OPPOSITES = ({"debit", "credit"}, {"income", "expense"}, {"deposit", "withdrawal"}, {"in", "out"})
 Row = list[str]
@@ -40,7 +40,8 @@ class Grid(NamedTuple):
         name = self.header[index] if self.header else "given"
         if not re.search(r"[\w#%$€£]", name) or UNKNOWN.match(name):
             raise Declined("the first row may be a header, or lack its value")
-        if index == 0 and any(_TALLY.fullmatch(_plain(own)) for own in (self.header or [])[1:]):
+        others = (own for own in self.header or () if own != name)
+        if is_amount(cells[0]) and any(_TALLY.fullmatch(_plain(own)) for own in others):
             raise Declined("each row may count as often as another column says")
         marked = [cell for cell in cells if re.search(r"\d[.,]\d", cell)]
         if (
