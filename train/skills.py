@@ -159,7 +159,8 @@ def _fit(
     pointer = fit_pointer(passages(course), vocabulary, budget, progress, earlier)
     # A user's course declines every other skill's question, so it takes common words for warnings.
     warnings = start.lexicon.anywhere if own and start else None
-    lexicon = learn_lexicon((lesson for shard in course for lesson in shard), warnings)
+    lessons = (lesson for shard in course for lesson in shard)
+    lexicon = learn_lexicon(lessons, warnings, start.lexicon if start and not own else None)
     return SkillReader(pointer, {}, lexicon), validate(pointer, passages([*draw("validation")]))
 
 

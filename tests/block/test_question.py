@@ -48,6 +48,7 @@ from vsa_jax.block.audit.question import misfit
         ("convert", "5 °C in Fahrenheit = 41 °F", "It went up by 5 °C", "Change 5 °C"),
         ("date_after", "1 May + 9 Business days = 14 May", "We work Saturdays", "We work hard"),
         ("date_after", "3 May + the day = 4 May", "the day after the day after", "the day after"),
+        ("expression", "$80 + 25% = 100", "$80, 25% already included", "$80, 25% to be included"),
         ("total", "total of 3, 11 = 14", "I put the wine back", "I put the wine in"),
         ("total", "total of 1200, 1340 = 2540", "My odometer read", "My trips were"),
     ],

@@ -48,7 +48,11 @@ ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\bby (value|size|length)\b", "^sort_[az]_to", "asks for another order"),
     Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
     Doubt(r"\bto the (\w+ ){0,2}(cent|penny)\b", r"(ceil|floor)\([^,]*$", "asks for cents"),
-    Doubt(r"(?<!\d) percent (difference|error)|\bwhole percent", NO_PERCENTAGE, "asks for a share"),
+    Doubt(
+        r"(?<!\d) percent (difference|error)|\b(whole|nearest) percent",
+        NO_PERCENTAGE,
+        "asks for a share",
+    ),
     Doubt(r"\b(left|much change)\b\D*\Z", r"[$£€]\S* - .* = -", "cannot be negative"),
     Doubt(
         r"(never ?mind|don.?t bother)([,.!]|\Z| i\b)|(?<!bitwise) (and|etc)\.?\Z",
@@ -76,6 +80,7 @@ CHANGES_THE_SUM = (
     Doubt(r"\bas (much|many) again\b", ANY, "adds to the amount"),
     Doubt(r"\b(brought|bring\w*) .{0,30}\bforward", "^(date|time)_after ", "means earlier"),
     Doubt(r"\bday (after|before) the day\b", SHIFTS, "moves it twice"),
+    Doubt(r"\balready (inclu|has)|\binclu\w+ already", r"\+ [\d.]+% ", "has the percentage in it"),
     Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
     Doubt(
         r"\b(sat|sun|(satur|sun)days?|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",

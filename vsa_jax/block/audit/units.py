@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 from vsa_jax.block.audit.alignment import Alignment, Unexplained
@@ -158,6 +158,11 @@ def _check_product(own: Alignment, units: list[Measure | None], places: range) -
     is_meant = is_formula(own) or any(_rates(own, places))
     if left and right and {left.dimension, right.dimension} in NEVER_MULTIPLIED and not is_meant:
         raise Unexplained(f"the product of {left.name} and {right.name} means nothing")
+    asked = filter(None, (measure_at(own, place) for place in places))
+    for power, energy in product(filter(None, units), asked):
+        is_pair = (power.dimension, energy.dimension) == ("power", "energy")
+        if is_pair and energy.name != f"{power.name}h":
+            raise Unexplained(f"the units {power.name} and {energy.name} were not read")
 
 
 def _bears(own: Alignment, place: int, in_reply: bool) -> bool:

@@ -13,8 +13,13 @@ FEWEST_USES = 20
 LEAST_SHARE_DECLINED = 0.85
 
 
-def learn_lexicon(lessons: Iterable[Lesson], among: Container[str] | None = None) -> Lexicon:
-    """If `among` is given, no other word bears on an answer from anywhere."""
+def learn_lexicon(
+    lessons: Iterable[Lesson], among: Container[str] | None = None, start: Lexicon | None = None
+) -> Lexicon:
+    """If `among` is given, no other word bears on an answer from anywhere.
+
+    A short course draws few of the rare marks, so those that `start` knows stay known.
+    """
     uses, declined = Counter[str](), Counter[str]()
     near: dict[str, set[str]] = defaultdict(set)
     anywhere: dict[str, set[str]] = defaultdict(set)
@@ -27,6 +32,8 @@ def learn_lexicon(lessons: Iterable[Lesson], among: Container[str] | None = None
             for seen, own in zip((near, anywhere), around, strict=True):
                 for word in words_of(own) if is_answered else ():
                     seen[word] |= part.classes if part.places else {EXPRESSION}
+    for mark, classes in start.near.items() if start else ():
+        near[mark].update(() if mark.isalpha() else classes)
     sections = read_sections("bearing_words")
     strong, mild = (set(" ".join(sections[name]).split()) for name in ("strong", "mild"))
     marks = {word for word in near if not word.isalpha()}

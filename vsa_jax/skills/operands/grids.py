@@ -21,7 +21,7 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 _IDENTIFIER = re.compile(
     r"(?i)#|.*\b(?:id|no|nr|number|code|sku|zip|phone)\.?|.* #|row|year|rank|week|day"
 )
-_TALLY = re.compile(r"count|freq(?:uency)?|tally|occurrence")
+_TALLY = re.compile(r"count|freq(?:uency)?|tally|occurrence|vote")
 _DEDUCTION = re.compile(r"(?i)(?:discount|refund|coupon|voucher)s?")
 _OPPOSITES = ({"debit", "credit"}, {"income", "expense"}, {"deposit", "withdrawal"}, {"in", "out"})
 Row = list[str]

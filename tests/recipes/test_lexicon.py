@@ -1,0 +1,21 @@
+"""Which words and marks a pointing reader's audit lets pass."""
+
+from vsa_jax.block.copying import Place
+from vsa_jax.block.operand_audit import Around, Lexicon
+from vsa_jax.recipes.pointing.lessons import Lesson
+from vsa_jax.recipes.pointing.lexicon import learn_lexicon
+from vsa_jax.recipes.pointing.phrasing import Phrased
+
+FIRST = [Place("x", 0, 1)]
+
+
+def test_a_reader_that_goes_on_keeps_the_marks_of_its_start_but_not_the_words():
+    lessons = [Lesson.of_question(Phrased("3 doubled", tuple(FIRST)), ["add"])]
+    start = Lexicon({"=": ["add"], "halved": ["add"]}, {})
+
+    def passed(lexicon):
+        texts = ("3 doubled", "3 =", "3 halved")
+        return [text for text in texts if not lexicon.unread(Around.of(text, FIRST), "add")]
+
+    assert passed(learn_lexicon(lessons)) == ["3 doubled"]
+    assert passed(learn_lexicon(lessons, start=start)) == ["3 doubled", "3 ="]
