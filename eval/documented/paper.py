@@ -1,9 +1,19 @@
 """The tables of the `paper` and `chat` recipes."""
 
+from statistics import fmean
+
 from eval.documented.cells import Rows, Sources, Tables, in_words, link, load, share
 from eval.figures import quoted
+from eval.reporting import paper as published
 
 MODELS = {"360m": "360M", "1.7b": "1.7B"}
+SMALL_RUNS = {
+    "unaided": ("paper", "standard"),
+    "`paper`": ("paper", "ns"),
+    "true operands": ("paper", "oracle"),
+    "`chat`": ("chat", "ns"),
+}
+SHOWN_LAYERS = ("2", "7", "17", "20", "21", "23")
 COMPARED = {
     "unaided": ("paper_test_split", "standard"),
     "chain of thought †": ("cot", "cot"),
@@ -37,6 +47,38 @@ def comparison() -> Rows:
     _, right, loss = zip(*(_totals(*source) for source in COMPARED.values()), strict=True)
     yield "**total**", *right
     yield "loss", *loss
+
+
+def beside_the_paper() -> Rows:
+    results = load("paper_smollm3")["methods"]
+    columns = {
+        "paper, unaided": (published.METHODS["standard"], "score"),
+        "paper's block": (published.METHODS["ns"], "score"),
+        "unaided": (results["standard"], quoted("standard")[0]),
+        "block": (results["ns"], "score"),
+        "true operands": (results["oracle"], "score"),
+    }
+    yield link("paper_smollm3", "% right"), *columns
+    groups = {in_words(rule): [rule] for rule in (*published.TRAINED, *published.HELD_OUT)}
+    for label, rules in (groups | {"**trained rules**": [*published.TRAINED]}).items():
+        means = (fmean(own[rule][key] for rule in rules) for own, key in columns.values())
+        yield label, *(f"{mean:.1f}" for mean in means)
+
+
+def by_layer() -> Rows:
+    layers = [load("paper_smollm3_layers")["layers"][layer] for layer in SHOWN_LAYERS]
+    yield link("paper_smollm3_layers", "layer"), *SHOWN_LAYERS
+    for part in ("encoder", "decoder"):
+        yield f"{part}'s RMSE", *(f"{own[f'{part}_rmse']:.3f}" for own in layers)
+    errors = (fmean(own[key] for key in own if key.endswith("_error")) for own in layers)
+    yield "% of digits misread", *(f"{error:.0f}" for error in errors)
+
+
+def small_runs() -> Rows:
+    yield "% right", *SMALL_RUNS
+    for size, title in MODELS.items():
+        files = [(f"small_{recipe}_{size}", method) for recipe, method in SMALL_RUNS.values()]
+        yield title, *(link(name, _totals(name, method)[1].split("%")[0]) for name, method in files)
 
 
 def wording() -> Rows:
@@ -80,23 +122,16 @@ TABLES: Tables = {
             "`chat`, `--shots 2`": ("chat_two_shot", "ns"),
         }
     ),
-    "small": lambda: _on_the_papers_rules(
+    "mixing": lambda: _on_the_papers_rules(
         {
             "no fine-tune": ("ablations", "oracle"),
             "50/50 mixing": ("ablations", "oracle:even"),
             "RMS-norm mixing": ("ablations", "oracle:rms"),
         }
-        | {
-            f"{title}, {label}": (f"small_{recipe}_{size}", method)
-            for label, recipe, method in (
-                ("unaided", "paper", "standard"),
-                ("`paper`", "paper", "ns"),
-                ("true operands", "paper", "oracle"),
-                ("`chat`", "chat", "ns"),
-            )
-            for size, title in MODELS.items()
-        }
     ),
+    "beside_the_paper": beside_the_paper,
+    "by_layer": by_layer,
+    "small": small_runs,
     "wording": wording,
     "wording_curve": wording_curve,
 }

@@ -16,6 +16,7 @@ GAINS = {
     "gain": "more problems right",
     "fall_in_wrong_sums": "fall in wrong sums",
 }
+THINKING = {"… thinking": ("thinking_smollm3", "ns")}
 OTHER_WORKED = {
     "… in Q8_0": ("worked_q8", "ns"),
     "1.7B alone": ("worked_1.7b", "standard"),
@@ -63,9 +64,10 @@ def _worked(name: str, others: Sources) -> Rows:
 def costs() -> Rows:
     summary = load("worked_smollm3")["summary"]
     yield "a problem", "tokens written", "seconds"
-    for method in ("tools", "calculator", "ns"):
-        own = summary[method]["overall"]
-        yield METHODS[method], f"{own['tokens']:.0f}", f"{own['seconds']:.1f}"
+    rows = {METHODS[method]: summary[method] for method in ("tools", "calculator", "ns")}
+    rows |= {label: load(name)["summary"][method] for label, (name, method) in THINKING.items()}
+    for label, own in rows.items():
+        yield label, f"{own['overall']['tokens']:.0f}", f"{own['overall']['seconds']:.1f}"
 
 
 def gains(name: str) -> Rows:
@@ -82,7 +84,7 @@ TABLES: Tables = {
     "headline": headline,
     "worked": lambda: _worked("worked_360m", OTHER_WORKED),
     "gains": lambda: gains("worked_360m"),
-    "worked_smollm3": lambda: _worked("worked_smollm3", {}),
+    "worked_smollm3": lambda: _worked("worked_smollm3", THINKING),
     "gains_smollm3": lambda: gains("worked_smollm3"),
     "costs": costs,
     "gsm8k": lambda: _worked("gsm8k_360m", {}),
