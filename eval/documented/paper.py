@@ -6,14 +6,7 @@ from eval.documented.cells import Rows, Sources, Tables, in_words, link, load, s
 from eval.figures import quoted
 from eval.reporting import paper as published
 
-MODELS = {"360m": "360M", "1.7b": "1.7B"}
-SMALL_RUNS = {
-    "unaided": ("paper", "standard"),
-    "`paper`": ("paper", "ns"),
-    "true operands": ("paper", "oracle"),
-    "`chat`": ("chat", "ns"),
-}
-SHOWN_LAYERS = ("2", "7", "17", "20", "21", "23")
+SHOWN_LAYERS = ("2", "7", "17", "21", "23")
 COMPARED = {
     "unaided": ("paper_test_split", "standard"),
     "chain of thought †": ("cot", "cot"),
@@ -74,13 +67,6 @@ def by_layer() -> Rows:
     yield "% of digits misread", *(f"{error:.0f}" for error in errors)
 
 
-def small_runs() -> Rows:
-    yield "% right", *SMALL_RUNS
-    for size, title in MODELS.items():
-        files = [(f"small_{recipe}_{size}", method) for recipe, method in SMALL_RUNS.values()]
-        yield title, *(link(name, _totals(name, method)[1].split("%")[0]) for name, method in files)
-
-
 def wording() -> Rows:
     yield "", "n", "right", "computed wrongly"
     for label, name, method in (
@@ -93,7 +79,6 @@ def wording() -> Rows:
     for label, name in (
         ("`chat`, free wording", "chat_wording"),
         ("`paper`, its own problems", "paper_test_split"),
-        ("`chat` on GPT-2 †", "gpt2_wording"),
     ):
         results = load(name)
         own, gate = results["summary"]["ns"]["overall"], results["gate"]
@@ -101,14 +86,6 @@ def wording() -> Rows:
         yield link(name, label), own["n"], right, share(gate["problems"]["wrong"], own["n"])
         for key, other in gate["negatives"].items():
             yield f"… {in_words(key)}", other["n"], "", share(other["wrong"], other["n"])
-
-
-def wording_curve() -> Rows:
-    yield "threshold", "% answered", "% of those wrong", "% of near misses wrong"
-    for point in load("chat_wording")["gate"]["curve"]:
-        if point["threshold"] in (0.5, 0.9):
-            cells = point["coverage"], point["error"], point["wrong_on_negatives"]["near_misses"]
-            yield point["threshold"], *(f"{cell:.1f}" for cell in cells)
 
 
 TABLES: Tables = {
@@ -131,7 +108,5 @@ TABLES: Tables = {
     ),
     "beside_the_paper": beside_the_paper,
     "by_layer": by_layer,
-    "small": small_runs,
     "wording": wording,
-    "wording_curve": wording_curve,
 }

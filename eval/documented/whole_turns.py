@@ -7,7 +7,15 @@ from eval.documented.cells import Rows, Tables, in_words, link, load, share
 from eval.figures import Figures
 
 LEFT_ALONE = ("look_alikes", "prose")
-GGUFS = {"q8": "Q8_0", "q4": "Q4_K_M"}
+TO_ANSWER = ("skills", "everyday", "roman")
+VARIANTS = {
+    "strict": "threshold 0.9",
+    "apps": "apps' prompts",
+    "q8": "Q8_0",
+    "q4": "Q4_K_M",
+    **{name: f"`pretrained-{name}`" for name in ("smollm3", "1.7b")},
+    **{name: f"`{name}-block`" for name in ("roman", "gpt2")},
+}
 
 
 def _count(figures: Figures, method: str, verdict: str) -> tuple[int, int]:
@@ -52,17 +60,17 @@ def skills() -> Rows:
 
 
 def variants() -> Rows:
-    yield "", "set", "right", "wrong"
-    others = {name: f"`pretrained-{name}`" for name in ("smollm3", "1.7b")}
-    others |= {name: f"`{name}-block`" for name in ("roman", "gpt2")}
-    for name, label in {
-        "strict": "threshold 0.9",
-        "apps": "apps' prompts",
-        **GGUFS,
-        **others,
-    }.items():
-        for row, (key, title, own) in enumerate(_answer_sets(file := f"answers_{name}")):
-            yield "" if row else link(file, label), title, *_verdicts(key, own, "audited")
+    def cell(key: str, sets: Figures) -> str:
+        if key not in sets:
+            return ""
+        (right, count), (wrong, _) = (_count(sets[key], "audited", v) for v in ("right", "wrong"))
+        return f"{right / count:.1%} ({wrong})" if key in TO_ANSWER else f"({wrong})"
+
+    keys = (*TO_ANSWER, "traps", "look_alikes")
+    yield "right (number wrong)", *map(in_words, keys)
+    for name, label in VARIANTS.items():
+        sets = load(file := f"answers_{name}")["sets"]
+        yield link(file, label), *(cell(key, sets) for key in keys)
 
 
 def layers() -> Rows:

@@ -17,6 +17,10 @@ GAINS = {
     "fall_in_wrong_sums": "fall in wrong sums",
 }
 THINKING = {"… thinking": ("thinking_smollm3", "ns")}
+GSM8K_SMOLLM3 = {
+    "SmolLM3 alone": ("gsm8k_smollm3", "standard"),
+    "`pretrained-smollm3`": ("gsm8k_smollm3", "ns"),
+}
 OTHER_WORKED = {
     "… in Q8_0": ("worked_q8", "ns"),
     "1.7B alone": ("worked_1.7b", "standard"),
@@ -44,7 +48,7 @@ def headline() -> Rows:
 def paired() -> Rows:
     results = load("gsm8k_smollm3")
     same = "{} of {}".format(*results["negatives"]["no_calculation"]["unchanged_of"])
-    yield "right", *results["paired"], "replies with no calculation, unchanged"
+    yield "SmolLM3, right", *results["paired"], "replies with no calculation, unchanged"
     yield "problems", *results["paired"].values(), same
 
 
@@ -70,24 +74,21 @@ def costs() -> Rows:
         yield label, f"{own['overall']['tokens']:.0f}", f"{own['overall']['seconds']:.1f}"
 
 
-def gains(name: str) -> Rows:
-    results = load(name)
-    yield "", METHODS["ns"]
-    yield from (
-        (label, comparison_text(results["comparisons"][key])) for key, label in GAINS.items()
-    )
-    for key, own in results["negatives"].items():
-        yield f"{in_words(key)}, unchanged", share_text(own, "unchanged")
+def gains() -> Rows:
+    results = [load(f"worked_{name}") for name in ("360m", "smollm3")]
+    yield METHODS["ns"], "360M", "SmolLM3"
+    for key, label in GAINS.items():
+        yield label, *(comparison_text(own["comparisons"][key]) for own in results)
+    for key, own in results[0]["negatives"].items():
+        yield f"{in_words(key)}, unchanged", share_text(own, "unchanged"), "see below"
 
 
 TABLES: Tables = {
     "headline": headline,
     "worked": lambda: _worked("worked_360m", OTHER_WORKED),
-    "gains": lambda: gains("worked_360m"),
+    "gains": gains,
     "worked_smollm3": lambda: _worked("worked_smollm3", THINKING),
-    "gains_smollm3": lambda: gains("worked_smollm3"),
     "costs": costs,
-    "gsm8k": lambda: _worked("gsm8k_360m", {}),
-    "gsm8k_smollm3": lambda: _worked("gsm8k_smollm3", {}),
+    "gsm8k": lambda: _worked("gsm8k_360m", GSM8K_SMOLLM3),
     "paired": paired,
 }
