@@ -38,6 +38,7 @@ from vsa_jax.block.audit.question import misfit
         ("division", "64 / 8 = 8", "64 and 8, the latter by the former", "64 by 8"),
         ("share", "6 as a percentage of 9 = 67", "6 boys and 9 girls", "6 boys of 9 children"),
         ("sort_a_to_z", "L, IX from A to Z = IX, L", "sort by value", "sort by name"),
+        ("division", "$120 / 4 = 30", "Split $120 between me and 4.", "Split $120 between 4."),
         ("division", "$180 / 3 = 60", "My sister and 3 friends split $180", "3 friends split $180"),
         ("expression", "ceil($100 / 3) = 34", "up to the cent", "up to the dollar"),
         ("difference", "difference(30, 50) = 20", "the percent difference", "the difference"),

@@ -71,7 +71,8 @@ HAS_TWO_READINGS = (
 )
 CHANGES_THE_SUM = (
     Doubt(
-        rf"\b(me|myself|i|my \w+) (and|plus) (my |her |his )?{COUNT} (?!percent)[a-z]",
+        rf"\b(me|myself|i) (and|plus) (my )?{COUNT}\b"
+        rf"|\b(me|myself|i|my \w+) (and|plus) (my |her |his )?{COUNT} (?!percent)[a-z]",
         "[/÷*×] ",
         "counts one more",
     ),
