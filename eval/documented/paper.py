@@ -59,7 +59,8 @@ def beside_the_paper() -> Rows:
 
 
 def by_layer() -> Rows:
-    layers = [load("paper_smollm3_layers")["layers"][layer] for layer in SHOWN_LAYERS]
+    figures = load("paper_smollm3_layers")["layers"]
+    layers = [figures[layer] for layer in SHOWN_LAYERS]
     yield link("paper_smollm3_layers", "layer"), *SHOWN_LAYERS
     for part in ("encoder", "decoder"):
         yield f"{part}'s RMSE", *(f"{own[f'{part}_rmse']:.3f}" for own in layers)

@@ -38,8 +38,8 @@ def how_often_wrong() -> Rows:
     for key, title, own in _answer_sets("answers"):
         if key not in ("wording", "prose"):
             right, wrong = (_count(own, "audited", verdict) for verdict in ("right", "wrong"))
-            share = f"{right[0] / right[1]:.0%}" if key in ("skills", "everyday") else ""
-            yield title, share, "{} of {}".format(*wrong)
+            percent = f"{right[0] / right[1]:.0%}" if key in ("skills", "everyday") else ""
+            yield title, percent, "{} of {}".format(*wrong)
 
 
 def answers() -> Rows:

@@ -125,7 +125,9 @@ class BothReaders:
             return shut(trace, "the message may ask for more than the calculation in it")
         if sum(pointing.chances.get(name, 0) for name in BACKWARDS) > VETO_IF_BACKWARDS_ABOVE:
             return shut(trace, "the message may ask for the amount before a percentage")
+        if not audit:
+            return trace
         call = LIST_CALL.fullmatch(trace.expression or "")
         name = LIST_SKILLS[call[1]] if call else EXPRESSION
         unread = self.built_in.lexicon.unread(Around.of_numbers(text), name, is_sure=bool(call))
-        return shut(trace, unread) if audit and unread else trace
+        return shut(trace, unread) if unread else trace
