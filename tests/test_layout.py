@@ -24,7 +24,7 @@ SOURCES = {
 # The training half. The rest may import these only inside a function, where they are needed.
 TRAINING = re.compile(
     r"(jax|flax|optax|orbax|torch|h5py|transformers|extract|train|eval)\b"
-    r"|vsa_jax\.(algebra|recipes|hosts\.(flax|torch|training)|runtime\.mesh"
+    r"|vsa_jax\.(algebra|recipes|hosts\.(flax|torch|training)|runtime\.(mesh|recurrence)"
     r"|storage\.(cache|snapshot))\b"
 )
 

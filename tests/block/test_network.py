@@ -55,3 +55,20 @@ def test_an_ensemble_in_numpy_equals_each_member_in_jax():
             together, alone(member, *map(jnp.asarray, inputs), 2, True), strict=True
         ):
             np.testing.assert_allclose(ours[index], theirs, atol=1e-3)
+
+
+def test_the_grus_gradient_is_the_slope_of_its_numpy_form():
+    weights = map_tree(lambda a: normal(*a.shape), new_two_way_gru(jax.random.key(0), 3, 4))
+    real, worth = np.arange(6) < np.array([[4], [6]]), normal(2, 6, 8)
+
+    def total(given):
+        return (network.two_way_gru(*given, real) * worth).sum()
+
+    leaves, structure = jax.tree.flatten((weights, normal(2, 6, 3)))
+    gradients = jax.tree.leaves(jax.jit(jax.grad(total))(structure.unflatten(leaves)))
+    for index, gradient in enumerate(gradients):
+        change, moved = 1e-6 * RNG.normal(size=gradient.shape), [*map(np.float64, leaves)]
+        before = total(structure.unflatten(moved))
+        moved[index] = moved[index] + change
+        rise = total(structure.unflatten(moved)) - before
+        np.testing.assert_allclose(np.sum(np.asarray(gradient) * change), rise, rtol=2e-3)

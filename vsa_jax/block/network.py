@@ -4,8 +4,7 @@ Inputs are `row token channel`. The weights may have a first axis of members, an
 have it too, so that a whole ensemble takes one product a layer.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -53,13 +52,28 @@ def log_softmax(logits: Float[AnyArray, "*shape"]) -> Float[AnyArray, "*shape"]:
     return shifted - xp.log(xp.exp(shifted).sum(-1, keepdims=True))
 
 
-def scan(step: Callable[..., Any], state: AnyArray, *inputs: AnyArray) -> AnyArray:
-    """The state after each `step(state, *items)`, along the inputs' first axis."""
-    if namespace(state) is np:
-        return np.stack([state := step(state, *items) for items in zip(*inputs, strict=True)])
-    import jax
+def _cut(x: AnyArray, at: int) -> Sequence[AnyArray]:
+    """NumPy's split is slow, and so is the gradient of JAX's slices."""
+    return (x[..., :at], x[..., at:]) if namespace(x) is np else namespace(x).split(x, [at], -1)
 
-    return jax.lax.scan(lambda state, items: (step(state, *items),) * 2, state, inputs)[1]
+
+def gru_cell(state: AnyArray, own: AnyArray, drive: AnyArray, is_real: AnyArray) -> AnyArray:
+    """`own` is the state's product with the recurrent kernel."""
+    width = state.shape[-1]
+    (own_gates, own_new), (gates, new) = _cut(own, 2 * width), _cut(drive, 2 * width)
+    reset, update = _cut(sigmoid(gates + own_gates), width)
+    return state + is_real * update * (namespace(state).tanh(new + reset * own_new) - state)
+
+
+def _gru_states(kernel: AnyArray, drives: AnyArray, masks: AnyArray) -> AnyArray:
+    """The state after each token. Tokens lie along the first axis."""
+    if namespace(drives) is not np:
+        from vsa_jax.runtime.recurrence import recur
+
+        return recur(gru_cell, kernel, drives, masks)
+    state = np.zeros((*drives.shape[1:-1], kernel.shape[-2]), drives.dtype)
+    tokens = zip(drives, masks, strict=True)
+    return np.stack([state := gru_cell(state, state @ kernel, *token) for token in tokens])
 
 
 def two_way_gru(weights: Tree, inputs: Tokens, real: Bool[AnyArray, "row token"]) -> Tokens:
@@ -67,22 +81,14 @@ def two_way_gru(weights: Tree, inputs: Tokens, real: Bool[AnyArray, "row token"]
 
     Both directions share one scan, and the inputs' products stand outside it.
     """
-    xp, kernel = namespace(inputs), weights["kernel"]
-    width = kernel.shape[-2]
+    xp = namespace(inputs)
 
     def both_ways(forward: AnyArray, backward: AnyArray) -> AnyArray:
         return xp.stack([xp.moveaxis(forward, -2, 0), xp.moveaxis(backward, -2, 0)[::-1]], -3)
 
-    def step(state: AnyArray, drive: AnyArray, is_real: AnyArray) -> AnyArray:
-        own = state @ kernel
-        gates = sigmoid(drive[..., :-width] + own[..., :-width])
-        new = xp.tanh(drive[..., -width:] + gates[..., :width] * own[..., -width:])
-        return state + is_real * gates[..., width:] * (new - state)
-
     drives = both_ways(*xp.split(dense(weights["inputs"], inputs), 2, -1))
     mask = real[..., None].astype(drives.dtype)
-    empty = xp.zeros((*drives.shape[1:-1], width), drives.dtype)
-    states = scan(step, empty, drives, both_ways(mask, mask))
+    states = _gru_states(weights["kernel"], drives, both_ways(mask, mask))
     return xp.moveaxis(
         xp.concatenate([states[..., 0, :, :], states[::-1, ..., 1, :, :]], -1), 0, -2
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +16,16 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 from vsa_jax.block.states import TOKEN_MULTIPLE, Statistics, Window, pad_windows
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.recipe import Training
-from vsa_jax.runtime.console import log
+from vsa_jax.runtime.ahead import map_ahead
+from vsa_jax.runtime.console import log, track
 from vsa_jax.storage.snapshot import Snapshot
+from vsa_jax.text.packing import next_power_of_two
 
 BATCH = 64
 # Rows are sorted by length within so many batches, which saves most of the padding.
-BATCHES_PER_SORT = 32
+BATCHES_PER_SORT = 128
+# Each length is compiled, and long batches are rare.
+LENGTHS_PER_DOUBLING = 4
 LEARNING_RATE = 3e-3
 WARM_LEARNING_RATE = 1.5e-3
 WEIGHT_DECAY = 0.05
@@ -116,6 +121,13 @@ class Ensemble:
             updates, state = optimiser.update(gradient, state, member)
             return (optax.apply_updates(member, updates), state), loss
 
+        def prepare(rows: list[int]) -> PyTree:
+            rows = np.resize(rows, BATCH).tolist()
+            windows = self._windows(rows)
+            coarse = next_power_of_two(max(map(len, windows))) // (2 * LENGTHS_PER_DOUBLING)
+            states, lengths = pad_windows(windows, BATCH, max(self.token_multiple, coarse))
+            return standardise(statistics, states), lengths, self.labels(rows, states.shape[1])
+
         def learn(batch: PyTree, learner: Learner, key: PRNGKeyArray) -> Learner:
             learner, loss = update(batch, learner, key)
             # Reading the loss also waits for the update, or batches would queue up in memory.
@@ -131,13 +143,11 @@ class Ensemble:
         if self.warm:
             members = [self.warm(n, member, statistics) for n, member in enumerate(members)]
         learners = snapshot.resume([(member, optimiser.init(member)) for member in members])
-        work = snapshot.remaining(enumerate(self._order()), steps, "Training the ensemble")
+        batches = map_ahead(prepare, islice(self._order(), snapshot.done, None))
+        work = track(batches, "Training the ensemble", steps - snapshot.done)
         # One small recurrent network cannot keep even two cores busy.
         with ThreadPoolExecutor(budget.members) as pool:
-            for step, rows in work:
-                rows = np.resize(rows, BATCH).tolist()
-                states, lengths = pad_windows(self._windows(rows), BATCH, self.token_multiple)
-                batch = standardise(statistics, states), lengths, self.labels(rows, states.shape[1])
+            for step, batch in enumerate(work, snapshot.done):
                 keys = list(jax.random.split(jax.random.fold_in(key, step), budget.members))
                 learners = list(pool.map(partial(learn, batch), learners, keys))
                 snapshot.advance(learners)

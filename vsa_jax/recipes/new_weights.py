@@ -32,6 +32,6 @@ def dropping(key: PRNGKeyArray, rate: float) -> Dropout:
     def dropout(inputs: Array) -> Array:
         shape = (*inputs.shape[:-2], 1, inputs.shape[-1])
         kept = jax.random.bernoulli(jax.random.fold_in(key, next(calls)), 1 - rate, shape)
-        return inputs * kept / (1 - rate)
+        return inputs * jax.lax.optimization_barrier(kept / (1 - rate))  # divides the mask alone
 
     return dropout

@@ -48,6 +48,13 @@ def _make_threads_for_devices(chosen: int) -> None:
         os.environ.setdefault("PJRT_NPROC", str(threads))
 
 
+def compute_on_calling_threads() -> None:
+    """Or a CPU runs the threads' programs one after another. Call it before JAX's first use."""
+    import jax
+
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
 def share_gpu() -> None:
     """Leave a GPU's memory to torch. It has no effect once JAX has been used."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
