@@ -1,10 +1,11 @@
 """`python -m train.skills`: train a `reason` block's pointing reader, or add a user's skills."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from train.lesson_states import LessonStates
 from vsa_jax.block.skill_reader import SkillReader
@@ -20,8 +21,9 @@ from vsa_jax.recipes.pointing.fit import Passage, Vocabulary, fit_pointer, valid
 from vsa_jax.recipes.pointing.lessons import Lesson
 from vsa_jax.recipes.pointing.lexicon import learn_lexicon
 from vsa_jax.recipes.pointing.own_topic import own_topic
-from vsa_jax.runtime.console import log, track
-from vsa_jax.runtime.jax_setup import start_jax
+from vsa_jax.recipes.pointing.shelf import Shelf
+from vsa_jax.runtime.console import log
+from vsa_jax.runtime.jax_setup import compute_on_calling_threads, start_jax
 from vsa_jax.skills import built_in_skills
 from vsa_jax.skills.own import OwnSkill, load_skills
 from vsa_jax.storage.card import CARD, model_card
@@ -144,9 +146,8 @@ def _fit(
     states = LessonStates(host, files.prompter, run.read_layer, cache)
     vocabulary = Vocabulary.of(own or built_in_skills())
 
-    def passages(course: list[list[Lesson]]) -> list[Passage]:
-        running = track(filter(None, course), "Running the lessons", len(course))
-        return [passage for shard in running for passage in vocabulary.passages(states.of(shard))]
+    def passages(course: list[list[Lesson]]) -> Iterator[Passage]:
+        return vocabulary.passages(states.of_course(course))
 
     if own:
         draw = partial(own_course, own_topic(own.values()), options.seed)
@@ -156,15 +157,20 @@ def _fit(
     budget = Budget(options.epochs_or_default, options.seed, options.members)
     progress = run.unfinished("skills", settings)
     earlier = start.pointer if start else None
-    pointer = fit_pointer(passages(course), vocabulary, budget, progress, earlier)
+    cache.mkdir(parents=True, exist_ok=True)
+    with TemporaryFile(dir=cache) as scratch:
+        shelf = Shelf(scratch, passages(course))
+        pointer = fit_pointer(shelf, vocabulary, budget, progress, earlier)
     # A user's course declines every other skill's question, so it takes common words for warnings.
     warnings = start.lexicon.anywhere if own and start else None
     lessons = (lesson for shard in course for lesson in shard)
     lexicon = learn_lexicon(lessons, warnings, start.lexicon if start and not own else None)
-    return SkillReader(pointer, {}, lexicon), validate(pointer, passages([*draw("validation")]))
+    figures = validate(pointer, [*passages([*draw("validation")])])
+    return SkillReader(pointer, {}, lexicon), figures
 
 
 def main() -> None:
+    compute_on_calling_threads()
     run_command(train, Options)
 
 

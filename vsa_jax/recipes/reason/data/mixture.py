@@ -10,6 +10,7 @@ from vsa_jax.recipes.reason.data.turns import Turns, persist
 from vsa_jax.recipes.reason.data.voice import near_misses
 from vsa_jax.recipes.wording import turns as wording
 from vsa_jax.recipes.wording.sections import Sections, read_sections
+from vsa_jax.runtime.console import track
 from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.tables.examples import Example
 
@@ -17,6 +18,7 @@ HELD_OUT_SHARE = {"train": 0.0, "validation": 0.8, "test": 0.8}
 LEAD_IN_SHARE = 0.12
 TURNS_A_CONVERSATION = 150
 FEWEST_CONVERSATIONS = 10
+QUICKLY_DRAWN = 5000
 
 Shares = list[tuple[float, Callable[[], Example]]]
 
@@ -55,8 +57,8 @@ def draw_examples(
             *((3, partial(turns.own_near_miss, rule)) for rule in own_rules),
         ]
     weights, draws = zip(*shares, strict=True)
-    examples = []
-    for draw in rng.choices(draws, weights, k=size):
+    examples, chosen = [], rng.choices(draws, weights, k=size)
+    for draw in track(chosen, f"Drawing {split}", size) if size > QUICKLY_DRAWN else chosen:
         example = persist(draw)
         if example.role == "user" and not example.context:
             if rng.random() < LEAD_IN_SHARE:
