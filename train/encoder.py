@@ -20,7 +20,7 @@ from vsa_jax.recipes.recipe import Figures, Fit, Start
 from vsa_jax.recipes.stored import save_reader
 from vsa_jax.runtime.cluster import is_leader
 from vsa_jax.runtime.console import log, stderr
-from vsa_jax.runtime.jax_setup import compute_on_calling_threads
+from vsa_jax.runtime.jax_setup import tune_for_ensembles
 from vsa_jax.storage.checkpoint import read_checkpoint
 from vsa_jax.storage.files import discard
 from vsa_jax.storage.run import DEFAULT_VARIANT, Run
@@ -172,7 +172,7 @@ def _show(figures: dict[str, dict[str, float]], chosen: str) -> None:
 
 
 def main() -> None:
-    compute_on_calling_threads()
+    tune_for_ensembles()
     run_command(train, Options)
 
 

@@ -23,7 +23,7 @@ from vsa_jax.recipes.pointing.lexicon import learn_lexicon
 from vsa_jax.recipes.pointing.own_topic import own_topic
 from vsa_jax.recipes.pointing.shelf import Shelf
 from vsa_jax.runtime.console import log
-from vsa_jax.runtime.jax_setup import compute_on_calling_threads, start_jax
+from vsa_jax.runtime.jax_setup import start_jax, tune_for_ensembles
 from vsa_jax.skills import built_in_skills
 from vsa_jax.skills.own import OwnSkill, load_skills
 from vsa_jax.storage.card import CARD, model_card
@@ -170,7 +170,7 @@ def _fit(
 
 
 def main() -> None:
-    compute_on_calling_threads()
+    tune_for_ensembles()
     run_command(train, Options)
 
 

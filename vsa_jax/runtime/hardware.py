@@ -21,6 +21,8 @@ FEATURES = {"avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_bf
 CUDA_FIX = "Run `make setup ACCEL=cuda12` (or cuda13), and check the driver with nvidia-smi."
 # M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
 MALLOC_SETTINGS = {-1: 1 << 30, -2: 64 << 20, -3: 32 << 20}
+# M_MMAP_MAX and M_ARENA_MAX.
+ONE_HEAP = {-4: 0, -8: 1}
 
 
 @cache
@@ -52,8 +54,17 @@ def physical_cores() -> int:
 
 def keep_freed_memory() -> None:
     """By default glibc hands large blocks back at once, and each layer faults them in again."""
+    _set_malloc(MALLOC_SETTINGS)
+
+
+def keep_freed_memory_of_any_size() -> None:
+    """A training step's blocks are over glibc's highest threshold, and a thread's own heap."""
+    _set_malloc(ONE_HEAP)
+
+
+def _set_malloc(settings: dict[int, int]) -> None:
     if platform.libc_ver()[0] == "glibc":
-        for parameter, value in MALLOC_SETTINGS.items():
+        for parameter, value in settings.items():
             ctypes.CDLL(None).mallopt(parameter, value)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from vsa_jax.runtime import cluster
 from vsa_jax.runtime.arrays import require_jax
-from vsa_jax.runtime.hardware import Device, user_cache
+from vsa_jax.runtime.hardware import Device, keep_freed_memory_of_any_size, user_cache
 
 THREADS_PER_DEVICE = 4
 
@@ -48,10 +48,12 @@ def _make_threads_for_devices(chosen: int) -> None:
         os.environ.setdefault("PJRT_NPROC", str(threads))
 
 
-def compute_on_calling_threads() -> None:
-    """Or a CPU runs the threads' programs one after another. Call it before JAX's first use."""
+def tune_for_ensembles() -> None:
+    """For a process that trains small networks in threads. Call it before JAX's first use."""
     import jax
 
+    keep_freed_memory_of_any_size()
+    # Or a CPU would run the threads' programs one after another.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
