@@ -158,6 +158,7 @@ def _fit(
     progress = run.unfinished("skills", settings)
     earlier = start.pointer if start else None
     cache.mkdir(parents=True, exist_ok=True)
+    states.require_space(course)
     with TemporaryFile(dir=cache) as scratch:
         shelf = Shelf(scratch, passages(course))
         pointer = fit_pointer(shelf, vocabulary, budget, progress, earlier)
