@@ -120,7 +120,10 @@ def _fit_and_tune(
         raise UserError("The loss is not finite before any training. Try --dtype float32.")
     name = variant if tuned.diverged_at is None else f"last-good-{variant}"
     record = {"command": workspace.command, "settings": settings, "curve": tuned.curve}
-    save_writer(run, name, tuned.parameters, record)
+    writer = tuned.parameters
+    if options.steps and writer.code == "groups":
+        writer = writer.kept_to([*prompter.piece_ids(), ","], reader.codebook)
+    save_writer(run, name, writer, record)
     if tuned.diverged_at is not None:
         raise UserError(
             f"The loss is not finite at step {tuned.diverged_at}. The best decoder before that "

@@ -16,6 +16,7 @@ from vsa_jax import NeurosymbolicLM, UserError
 from vsa_jax.cli import export
 from vsa_jax.opening import load_block
 from vsa_jax.recipes import recipe_of
+from vsa_jax.recipes.answer_code import piece_codes, solution_vectors
 from vsa_jax.recipes.splits import build_splits
 from vsa_jax.recipes.stored import load_writer, save_writer
 from vsa_jax.storage.checkpoint import (
@@ -145,6 +146,16 @@ def test_a_decoder_of_low_rank_is_stored_small_and_comes_back(run, rank):
     np.testing.assert_allclose(load_writer(run, "new").decoders[layer].kernel, kernel, atol=0.02)
     stored = flattened(load_checkpoint(run.decoder("new"))[0]).values()
     assert (sum(array.size for array in stored) < kernel.size / 4) == (rank == 3)
+
+
+def test_a_decoder_that_is_kept_to_its_pieces_writes_them_as_before(run):
+    pieces, codebook = ["1", "7", "-"], load_block(Run(run)).reader.codebook
+    writer = load_writer(Run(run)).replace(code="groups")
+    vectors = np.asarray(solution_vectors(codebook, "groups", piece_codes(pieces)))
+    (before,), (after,) = (w.decoders.values() for w in (writer, writer.kept_to(pieces, codebook)))
+    np.testing.assert_allclose(vectors @ after.kernel, vectors @ before.kernel, atol=1e-3)
+    ranks = [np.linalg.matrix_rank(np.asarray(own.kernel), rtol=1e-5) for own in (after, before)]
+    assert ranks[0] == len(pieces) < ranks[1]
 
 
 def test_a_watcher_of_format_3_opens_and_is_exported_without_its_decoder(tmp_path):

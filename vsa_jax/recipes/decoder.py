@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float
 from vsa_jax.algebra.codebook import Codebook
 from vsa_jax.algebra.hrr import FULL_PRECISION
 from vsa_jax.block.states import FILLER, Edit, Indices, States, rms_normalise
-from vsa_jax.recipes.answer_code import AnswerCode, piece_codes, solution_vectors
+from vsa_jax.recipes.answer_code import AnswerCode, can_spell, piece_codes, solution_vectors
 from vsa_jax.text.prompts import END, Answer
 
 Mix = float | Literal["rms"]
@@ -64,6 +64,17 @@ class Writer(struct.PyTreeNode):
     mix: Mix = struct.field(pytree_node=False)
     single_edit: bool = struct.field(pytree_node=False)
     """Edit the prompt's last token alone, as the paper does."""
+
+    def kept_to(self, pieces: Sequence[str], codebook: Codebook) -> "Writer":
+        """It writes these pieces as before. Adam fills every other direction too, which only
+        makes a kernel too large to store in low rank."""
+        codes = piece_codes([piece for piece in pieces if can_spell(codebook, piece)])
+        basis = np.linalg.qr(np.asarray(solution_vectors(codebook, self.code, codes)).T).Q
+        decoders = {
+            layer: own._replace(kernel=jnp.asarray(basis @ (basis.T @ np.asarray(own.kernel))))
+            for layer, own in self.decoders.items()
+        }
+        return self.replace(decoders=decoders)
 
     def edit(self, codebook: Codebook, answers: Sequence[Answer | None]) -> Edit:
         """Write each row's answer, a piece at each position. Rows with None are left alone."""
