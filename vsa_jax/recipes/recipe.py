@@ -5,14 +5,14 @@ JAX, so the methods that need it import it themselves.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from vsa_jax.storage.cache import Cache
 from vsa_jax.storage.run import Run
@@ -20,6 +20,7 @@ from vsa_jax.storage.settings import DEFAULT_EXEMPLAR_POOL, DataSettings
 from vsa_jax.symbolic.own_rules import OwnRule
 from vsa_jax.symbolic.rules import Problem, Rule
 from vsa_jax.tables.examples import Example
+from vsa_jax.text.messages import Span
 from vsa_jax.text.prompts import Prompt, Prompter
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 Fit = Literal["ridge", "adam"]
 Layers = tuple[int, ...]
+RunPlain = Callable[[Sequence[str]], Iterable[tuple[Float[np.ndarray, "_ width"], Sequence[Span]]]]
+"""Runs texts with no chat template around them. It gives each token's state and characters."""
 Figures = dict[str, float]
 """On validation. `score` is the one by which the read layer is chosen."""
 
@@ -155,7 +158,7 @@ class Recipe(ABC):
         raise NotImplementedError
 
     def fit_watcher(
-        self, training: Training, reader: Any, progress: Path
+        self, training: Training, reader: Any, run_plain: RunPlain, progress: Path
     ) -> tuple["Watcher", Figures]:
         """Train what lets the reader's block fire inside a reply, if `worked_size` is not 0."""
         raise NotImplementedError

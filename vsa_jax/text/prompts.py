@@ -140,15 +140,15 @@ class Prompter:
     def _tokens(self, text: str, turns: Sequence[Turn]) -> Iterator[tuple[int, Span]]:
         """Each id with its characters. A control token typed in a message stays text."""
         edges = [edge for turn in turns for edge in turn[1:]]
-        for token, (left, right) in self._encode(text, split_special_tokens=False):
+        for token, (left, right) in self.encode(text, split_special_tokens=False):
             middle = right - len(text[left:right].lstrip())
             if token in self.special_ids and bisect_right(edges, middle) % 2:
-                for part, (a, b) in self._encode(text[left:right], split_special_tokens=True):
+                for part, (a, b) in self.encode(text[left:right], split_special_tokens=True):
                     yield part, (left + a, left + b)
             else:
                 yield token, (left, right)
 
-    def _encode(self, text: str, split_special_tokens: bool) -> Iterable[tuple[int, Span]]:
+    def encode(self, text: str, split_special_tokens: bool) -> Iterable[tuple[int, Span]]:
         with _encoding_locks.setdefault(self.tokenizer, Lock()):
             encoded = self.tokenizer(
                 text,
@@ -176,10 +176,10 @@ class Prompter:
 
     def _as_text(self, text: str) -> list[int]:
         """With no control token, and without the space that SentencePiece puts first."""
-        context, ids = self.ids("\n"), [token for token, _ in self._encode(f"\n{text}", True)]
+        context, ids = self.ids("\n"), [token for token, _ in self.encode(f"\n{text}", True)]
         if ids[: len(context)] == context:
             return ids[len(context) :]
-        return [token for token, _ in self._encode(text, True)]
+        return [token for token, _ in self.encode(text, True)]
 
     def pieces(self, ids: Sequence[int]) -> Pieces:
         return Pieces(self.tokenizer.backend_tokenizer, ids)
@@ -210,4 +210,4 @@ class Prompter:
         )
 
     def ids(self, text: str) -> list[int]:
-        return [token for token, _ in self._encode(text, split_special_tokens=False)]
+        return [token for token, _ in self.encode(text, split_special_tokens=False)]

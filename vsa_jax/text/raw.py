@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from vsa_jax.errors import UserError
+from vsa_jax.text.messages import Span
+from vsa_jax.text.packing import Tokens
 from vsa_jax.text.prompts import Prompt, Prompter, require_encodable
 from vsa_jax.text.turn_finder import TurnFinder
 
@@ -23,6 +25,12 @@ class RawPrompter:
             self.prompter.require_under(limit, text)
         ids = self.prompter.ids(text)
         return (ids if ids[:1] == self._opening else self._opening + ids) or [self.first_id]
+
+    def tokens(self, text: str) -> tuple[Tokens, list[Span]]:
+        """The ids of a text that holds no control token, and the characters of each."""
+        encoded = self.prompter.encode(text, split_special_tokens=True)
+        ids, offsets = zip(*[(token, (0, 0)) for token in self._opening], *encoded, strict=True)
+        return ids, list(offsets)
 
     def prompt(self, ids: Sequence[int]) -> Prompt:
         """It has turns if it is a conversation in the model's chat template, with a reply due."""

@@ -1,7 +1,5 @@
 """The `reason` recipe: a whole expression, in everyday wording, read symbol by symbol."""
 
-import re
-import string
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +9,8 @@ from jaxtyping import Int
 from vsa_jax.errors import UserError
 from vsa_jax.recipes.chat.examples import with_spans
 from vsa_jax.recipes.reason.data import draw_examples, draw_worked, label_problem
-from vsa_jax.recipes.recipe import Figures, Layers, Recipe, Split, Training
+from vsa_jax.recipes.reason.data.labels import label_tokens
+from vsa_jax.recipes.recipe import Figures, Layers, Recipe, RunPlain, Split, Training
 from vsa_jax.symbolic.rules import BUILT_IN_RULES
 from vsa_jax.tables.examples import Example
 from vsa_jax.text.prompts import Prompt, Prompter
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
 # As shares of the model's depth. Extraction takes time in proportion to the read layer.
 READ_DEPTH = 9 / 32
 WRITE_DEPTH = 24 / 32
-# The 0 of 0x1F yields no digit, so it must not count as one that the reading left out.
-BASE_PREFIX = re.compile(r"(?<![\w.,])0(?=[xb][0-9a-fA-F])")
 
 
 class Reason(Recipe):
@@ -73,14 +70,9 @@ class Reason(Recipe):
     def token_labels(
         self, example: Example, prompt: Prompt, prompter: Prompter
     ) -> Int[np.ndarray, "token label"]:
-        """Where each token ends in the question, and how many digits it holds."""
         _, start, stop = prompt.turns[-1]
-        text = BASE_PREFIX.sub(" ", example.question)
-        rows = [
-            (right, sum(c in string.digits for c in text[max(left, 0) : right]))
-            for left, right in prompt.turn_offsets[: stop - start]
-        ]
-        return np.array([(0, 0), *rows] if example.is_worked else rows, np.int32)
+        before = [(0, 0)] if example.is_worked else []
+        return label_tokens(example.question, [*before, *prompt.turn_offsets[: stop - start]])
 
     def fit(self, training: Training, layer: int, progress: Path) -> tuple["Reader", Figures]:
         from vsa_jax.recipes.reason.fit import fit_reader
@@ -88,11 +80,11 @@ class Reason(Recipe):
         return fit_reader(training, layer, progress, self.threshold)
 
     def fit_watcher(
-        self, training: Training, reader: Any, progress: Path
+        self, training: Training, reader: Any, run_plain: RunPlain, progress: Path
     ) -> tuple["Watcher", Figures]:
         from vsa_jax.recipes.reason.watching.fit import fit_watcher
 
-        return fit_watcher(training, reader, progress, self.threshold)
+        return fit_watcher(training, reader, run_plain, progress, self.threshold)
 
     def write_layer(self, depth: int) -> int:
         return min(depth - 1, round(depth * WRITE_DEPTH))

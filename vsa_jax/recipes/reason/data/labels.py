@@ -1,13 +1,21 @@
 """Reads the symbols and anchors off a finished phrase, and finds texts with a second reading."""
 
 import re
+import string
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
 
 from vsa_jax.recipes.reason.data.phrase import SHIELDED_DIGITS, Phrase, reveal
 from vsa_jax.symbolic.numerals import ORDINALS, TENS, UNITS
 from vsa_jax.symbolic.slashes import ends_plainly, starts_plainly
+from vsa_jax.text.messages import Span
 
+# The 0 of 0x1F yields no digit, so it must not count as one that the reading left out.
+BASE_PREFIX = re.compile(r"(?<![\w.,])0(?=[xb][0-9a-fA-F])")
 FLOORED = re.compile(r"^([\d ,]+) (?:/|frac) ([\d ,]+) then floor$")
 _WORD = "|".join([*UNITS, *TENS.values(), "an?"])
 _PART = "|".join([*ORDINALS.values(), "half", "quarter"])
@@ -50,6 +58,13 @@ def read_off(phrase: Phrase) -> Label:
             )
             symbols[index] = "frac" if tight and plain and not goes_on else "/"
     return Label(text, tuple(symbols), tuple(anchors))
+
+
+def label_tokens(text: str, offsets: Sequence[Span]) -> Int[np.ndarray, "token 2"]:
+    """Where each token ends in the text, and how many digits it holds."""
+    text = BASE_PREFIX.sub(" ", text)
+    rows = [(b, sum(c in string.digits for c in text[max(a, 0) : b])) for a, b in offsets]
+    return np.array(rows, np.int32)
 
 
 def is_ambiguous(phrase: Phrase, reading: Label) -> bool:

@@ -62,6 +62,22 @@ class Quantities:
         gap = " " if self.latex or self.units or self.glyphs[symbol] == "x" else self.gap
         return Phrase(gap + self.glyphs[symbol] + gap, symbol).join(operands)
 
+    def signed(self) -> Phrase:
+        """A short sum of bare numbers, any of which may be negative."""
+        rng, numbers = self.rng, self.numbers
+
+        def operand(is_first: bool) -> Phrase:
+            size = numbers.plain(rng.choice([2, 3, 5]), ",")
+            if rng.random() > (0.55 if is_first else 0.2):
+                return size
+            negative = Phrase(shield("-"), "-") + size
+            return negative if is_first or rng.random() < 0.6 else self._bracketed(negative)
+
+        phrase = operand(is_first=True)
+        for _ in range(rng.choice([1, 1, 1, 1, 2])):
+            phrase = self.joined(rng.choice("++--**/"), phrase, operand(is_first=False))
+        return phrase
+
     def count(self) -> Phrase:
         return self._named(self.numbers.plain(self.rng.choice([2, 3, 4]), ","), self.part("unit"))
 

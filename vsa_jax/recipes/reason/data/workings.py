@@ -23,6 +23,7 @@ from vsa_jax.tables.examples import Example, Sum
 from vsa_jax.text.messages import Context, Message
 
 LINES = {"plain": 52, "latex": 9, "worded": 4, "command": 3, "gerund": 2, "no sum": 30}
+PLAIN_PROMPTS = {"bare": 28, "signed": 22, "worded": 8, "plain": 17, "no sum": 25}
 RECORDED_SHARE = 0.25
 ANSWER_SHARE = 0.1
 REQUESTS_A_REPLY = 0.4
@@ -105,7 +106,9 @@ class Line:
                 if self.kind == "gerund"
                 else phrase
             )
-        if self.kind == "plain" and self.rng.random() < 0.12:
+        if self.kind == "signed":
+            return Quantities(book.numbers, self.part).signed()
+        if self.kind in ("plain", "bare") and self.rng.random() < 0.12:
             return Expressions(book.numbers).draw()
         return Quantities(book.numbers, self.part, self.kind == "latex").draw()
 
@@ -121,7 +124,12 @@ class Line:
         self.value = like_its_operands(result.text, reading.symbols, result.money)
         signs = re.findall(r"\\?[$€£]", reading.text)
         self.currency = signs[0] if signs and result.money else self.rng.choice([""] * 19 + ["$"])
-        if len(self.value) > LONGEST_RESULT or (self.value[0] == "-" and self.rng.random() < 0.6):
+        if len(self.value) > LONGEST_RESULT:
+            raise Unusable
+        if self.kind == "signed":
+            # A small model often writes the wrong sign, so the reading must not rest on it.
+            self.value = self.rng.choice([self.value, self.value, self.value.lstrip("-")])
+        elif self.value[0] == "-" and self.rng.random() < 0.6:
             raise Unusable
         return EXPRESSION + reading.text
 
@@ -171,6 +179,16 @@ def draw_worked(split: str, size: int, rng: Random) -> list[Example]:
         else:
             context, (text, sums) = rng.choice(problems), _composed(book)
         examples.append(Example(text, None, context, "worked", role="assistant", sums=tuple(sums)))
+    return examples
+
+
+def draw_plain_prompts(size: int, rng: Random) -> list[Example]:
+    """Lines that open a text, as a caller of `/v1/completions` sends them."""
+    book, examples = Phrasebook(rng), []
+    for kind in rng.choices(list(PLAIN_PROMPTS), list(PLAIN_PROMPTS.values()), k=size):
+        text, sums = _line(book, kind)
+        text = text[: sums[-1].result + 1] if sums else text
+        examples.append(Example(text, None, (), "plain", role="assistant", sums=tuple(sums)))
     return examples
 
 

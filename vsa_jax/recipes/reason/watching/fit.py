@@ -1,7 +1,7 @@
 """Fits the `reason` watcher: its two probes, and then its transcriber."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +17,12 @@ from vsa_jax.block.probe import Probe
 from vsa_jax.block.reader import Cue
 from vsa_jax.block.states import Statistics, Window, pad_windows
 from vsa_jax.block.watcher import CUE_LOGITS, OBJECTIONS, WINDOW, ExpressionWatcher
-from vsa_jax.recipes.ensemble import shares
+from vsa_jax.recipes.ensemble import Samples, shares
 from vsa_jax.recipes.reason.data.requests import objection_to
 from vsa_jax.recipes.reason.fit import Labels, label_turn, train_transcribers
-from vsa_jax.recipes.reason.watching.labels import Marked, mark
 from vsa_jax.recipes.reason.watching.probes import new_probe, train_probe
-from vsa_jax.recipes.recipe import Figures, Start, Training
+from vsa_jax.recipes.reason.watching.replies import Reply, plain_prompts, worked_replies
+from vsa_jax.recipes.recipe import Figures, RunPlain, Start, Training
 from vsa_jax.symbolic.vocabulary import SYMBOLS
 from vsa_jax.tables.examples import Example, Sum
 
@@ -45,56 +45,45 @@ MOST_MEMBERS = 2
 class Crop(NamedTuple):
     """A window of a reply, at whose end a sum's result is due, or none is."""
 
-    row: int
+    reply: Reply
     start: int
     stop: int
     due: Sum | None
 
+    def window(self) -> Window:
+        return self.reply.states()[self.start : self.stop]
 
-@dataclass(frozen=True)
-class Replies:
-    """The worked replies of a split."""
+    def labels(self) -> Labels:
+        symbols, anchors = (self.due.symbols, self.due.anchors) if self.due else (None, ())
+        example = Example("", symbols=symbols, anchors=anchors, role="assistant")
+        return label_turn(example, self.reply.tokens[self.start : self.stop])
 
-    training: Training
-    split: str
-    layer: int
-    marks: dict[int, Marked]
 
-    @classmethod
-    def of(cls, training: Training, split: str, layer: int) -> "Replies":
-        marks = {
-            row: mark(example, training.cache.token_labels(split, row)[:, 0])
-            for row, example in enumerate(training.run.examples(split))
-            if example.is_worked
-        }
-        return cls(training, split, layer, marks)
+class Decoy(NamedTuple):
+    """A token after which no result is due."""
 
-    def states(self, row: int) -> Window:
-        return self.training.cache.turn(self.split, self.layer, row)
-
-    def window(self, crop: Crop) -> Window:
-        return self.states(crop.row)[crop.start : crop.stop]
-
-    def others(self, cue: Probe) -> list[tuple[float, int, int]]:
-        """The cue's logit, the row and the token, wherever no result is due. Likeliest first."""
-        found = []
-        for row, marked in self.marks.items():
-            logits = cue.logits(self.states(row))[:, 0]
-            tokens = np.flatnonzero(marked.known & ~marked.cues[:, 0]).tolist()
-            found += [(float(logits[token]), row, token) for token in tokens]
-        return sorted(found, reverse=True)
+    logit: float
+    reply: Reply
+    token: int
 
 
 def fit_watcher(
-    training: Training, reader: ExpressionReader, progress: Path, threshold: float
+    training: Training,
+    reader: ExpressionReader,
+    run_plain: RunPlain,
+    progress: Path,
+    threshold: float,
 ) -> tuple[ExpressionWatcher, Figures]:
-    replies = Replies.of(training, "train", reader.layer)
-    statistics = Statistics.of([*map(replies.states, list(replies.marks)[:STATISTICS_SAMPLE])])
+    replies = [*worked_replies(training, "train", reader.layer)]
+    statistics = Statistics.of([reply.states() for reply in replies[:STATISTICS_SAMPLE]])
+    replies += plain_prompts(training, run_plain)
     rng, keys = np.random.default_rng(abs(training.seed)), jax.random.key(training.seed)
     cue = _fit_cue(replies, new_probe(statistics, len(Cue._fields), keys), rng, keys)
-    objector = _fit_objector(replies, new_probe(statistics, len(OBJECTIONS), keys), rng, keys)
+    untrained = new_probe(statistics, len(OBJECTIONS), keys)
+    objector = _fit_objector(training, reader.layer, untrained, rng, keys)
 
-    decoys = replies.others(cue)[: int(DECOYS * sum(len(m.sums) for m in replies.marks.values()))]
+    sums = sum(len(reply.marked.sums) for reply in replies)
+    decoys = _decoys(replies, cue)[: int(DECOYS * sums)]
     crops = [crop for _ in range(training.epochs) for crop in _crops(replies, decoys, rng)]
     source, start = reader, Start(reader)
     if training.start and isinstance(watcher := training.start.watcher, ExpressionWatcher):
@@ -103,22 +92,25 @@ def fit_watcher(
     encoder = train_transcribers(
         replace(training, epochs=1, members=members, start=replace(start, reader=source)),
         progress,
-        [_labels(replies, crop) for crop in crops],
-        lambda index: replies.window(crops[index]),
+        [crop.labels() for crop in crops],
+        lambda index: crops[index].window(),
         SYMBOLS,
         reader.encoder.frames,
         statistics,
         echoes=True,
     )
     fitted = ExpressionWatcher(cue, objector, replace(reader, encoder=encoder, symbols=SYMBOLS))
-    return fitted, _validate(Replies.of(training, "validation", reader.layer), fitted, threshold)
+    held_out = [*worked_replies(training, "validation", reader.layer)]
+    return fitted, _validate(held_out, fitted, threshold)
 
 
-def _fit_cue(replies: Replies, probe: Probe, rng: np.random.Generator, key: PRNGKeyArray) -> Probe:
+def _fit_cue(
+    replies: Sequence[Reply], probe: Probe, rng: np.random.Generator, key: PRNGKeyArray
+) -> Probe:
     def batches() -> Iterator[PyTree]:
-        order = np.concatenate([rng.permutation(list(replies.marks)) for _ in range(PROBE_EPOCHS)])
+        order = np.concatenate([rng.permutation(len(replies)) for _ in range(PROBE_EPOCHS)])
         for rows in np.array_split(order, -(-len(order) // REPLIES_A_SHUFFLE)):
-            parts = [(replies.states(row), *replies.marks[row][:2]) for row in rows.tolist()]
+            parts = [(replies[row].states(), *replies[row].marked[:2]) for row in rows.tolist()]
             states, cues, known = map(np.concatenate, zip(*parts, strict=True))
             tokens = rng.permutation(np.flatnonzero(known))
             for chosen in np.resize(tokens, (-(-len(tokens) // CUE_BATCH), CUE_BATCH)):
@@ -127,24 +119,24 @@ def _fit_cue(replies: Replies, probe: Probe, rng: np.random.Generator, key: PRNG
     def loss(probe: Probe, batch: PyTree, dropout: Dropout) -> Float[Array, ""]:
         return optax.sigmoid_binary_cross_entropy(probe.logits(batch[0], dropout), batch[1]).mean()
 
-    tokens = sum(len(marked.known) for marked in replies.marks.values())
+    tokens = sum(len(reply.tokens) for reply in replies)
     return train_probe(probe, loss, batches(), 1 + PROBE_EPOCHS * tokens // CUE_BATCH, key)
 
 
 def _fit_objector(
-    replies: Replies, probe: Probe, rng: np.random.Generator, key: PRNGKeyArray
+    training: Training, layer: int, probe: Probe, rng: np.random.Generator, key: PRNGKeyArray
 ) -> Probe:
     """One token that objects is enough, as it is in use."""
-    training, lengths = replies.training, replies.training.cache.turn_lengths(replies.split)
+    window, lengths = Samples.of_turns(training, layer)
     verdicts = {
         row: [verdict == name for name in OBJECTIONS]
-        for row, example in enumerate(training.run.examples(replies.split))
+        for row, example in enumerate(training.run.examples("train"))
         if (verdict := objection_to(example)) is not None and lengths[row] <= PROMPT_MULTIPLE
     }
     steps = 1 + PROBE_EPOCHS * len(verdicts) // OBJECTOR_BATCH
     batches = (
         (
-            *pad_windows([*map(replies.states, rows)], OBJECTOR_BATCH, PROMPT_MULTIPLE),
+            *pad_windows([*map(window, rows)], OBJECTOR_BATCH, PROMPT_MULTIPLE),
             np.array([verdicts[row] for row in rows]),
         )
         for rows in rng.choice(list(verdicts), (steps, OBJECTOR_BATCH)).tolist()
@@ -159,44 +151,46 @@ def _fit_objector(
     return train_probe(probe, loss, batches, steps, key)
 
 
+def _decoys(replies: Sequence[Reply], cue: Probe) -> list[Decoy]:
+    """Those that the cue finds likeliest come first."""
+    found = []
+    for reply in replies:
+        logits, (cues, known, _) = cue.logits(reply.states())[:, 0], reply.marked
+        tokens = np.flatnonzero(known & ~cues[:, 0]).tolist()
+        found += [Decoy(float(logits[token]), reply, token) for token in tokens]
+    return sorted(found, key=lambda decoy: -decoy.logit)
+
+
 def _crops(
-    replies: Replies, decoys: Sequence[tuple[float, int, int]], rng: np.random.Generator
+    replies: Sequence[Reply], decoys: Sequence[Decoy], rng: np.random.Generator
 ) -> Iterator[Crop]:
-    def start_for(token: int, short: int) -> int:
-        return max(0, token + 1 - WINDOW, 0 if rng.random() < WHOLE_WINDOWS else short)
+    def start_for(reply: Reply, token: int, short: int) -> int:
+        is_whole = reply.is_plain or rng.random() < WHOLE_WINDOWS
+        return max(0, token + 1 - WINDOW, 0 if is_whole else short)
 
-    for row, marked in replies.marks.items():
-        ends = replies.training.cache.token_labels(replies.split, row)[:, 0]
-        for token, due in marked.sums.items():
-            first = int(np.searchsorted(ends, due.start, side="right"))
-            start = start_for(token, first - 1 - int(rng.integers(MOST_CONTEXT)))
+    for reply in replies:
+        for token, due in reply.marked.sums.items():
+            first = int(np.searchsorted(reply.tokens[:, 0], due.start, side="right"))
+            start = start_for(reply, token, first - 1 - int(rng.integers(MOST_CONTEXT)))
             # An expression whose start has left the window must be declined.
-            yield Crop(row, start, token + 1, due if start < first else None)
-    for _, row, token in decoys:
-        yield Crop(row, start_for(token, token - int(rng.choice(DECOY_TOKENS))), token + 1, None)
+            yield Crop(reply, start, token + 1, due if start < max(first, 1) else None)
+    for _, reply, token in decoys:
+        start = start_for(reply, token, token - int(rng.choice(DECOY_TOKENS)))
+        yield Crop(reply, start, token + 1, None)
 
 
-def _labels(replies: Replies, crop: Crop) -> Labels:
-    tokens = replies.training.cache.token_labels(replies.split, crop.row)[crop.start : crop.stop]
-    symbols, anchors = (crop.due.symbols, crop.due.anchors) if crop.due else (None, ())
-    return label_turn(Example("", symbols=symbols, anchors=anchors, role="assistant"), tokens)
-
-
-def _validate(replies: Replies, watcher: ExpressionWatcher, threshold: float) -> Figures:
+def _validate(replies: Sequence[Reply], watcher: ExpressionWatcher, threshold: float) -> Figures:
     """`false_fires` are for each hundred sums."""
 
-    def read(places: Sequence[tuple[int, int]]) -> list[tuple[str, ...] | None]:
-        found = []
-        for row, token in places:
-            window = replies.window(Crop(row, max(0, token + 1 - WINDOW), token + 1, None))
-            (cue,) = watcher.cues(window[-1:])
-            (reading,) = watcher.reader.transcribe([Passage("assistant", window)])
-            found.append(reading.symbols if cue.number and reading.similarity > threshold else None)
-        return found
+    def read(reply: Reply, token: int) -> tuple[str, ...] | None:
+        window = reply.states()[: token + 1][-WINDOW:]
+        (cue,) = watcher.cues(window[-1:])
+        (reading,) = watcher.reader.transcribe([Passage("assistant", window)])
+        return reading.symbols if cue.number and reading.similarity > threshold else None
 
-    sums = {(row, t): s.symbols for row, m in replies.marks.items() for t, s in m.sums.items()}
-    pairs = list(zip(read(list(sums)), sums.values(), strict=True))
-    cued = [other[1:] for other in replies.others(watcher.cue) if other[0] > CUE_LOGITS.number]
+    pairs = [(read(r, token), due.symbols) for r in replies for token, due in r.marked.sums.items()]
+    cued = [decoy for decoy in _decoys(replies, watcher.cue) if decoy.logit > CUE_LOGITS.number]
+    false_fires = sum(bool(read(reply, token)) for _, reply, token in cued)
     solved = [ours == true for ours, true in pairs]
     figures = shares({"solved": solved, "wrong_fires": [a != b for a, b in pairs if a]})
-    return figures | {"false_fires": 100 * sum(map(bool, read(cued))) / max(1, len(sums))}
+    return figures | {"false_fires": 100 * false_fires / max(1, len(pairs))}
