@@ -1,5 +1,6 @@
 """Copying, the audit of operands, instructions, and how the two readers' traces are joined."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -81,6 +82,22 @@ def test_the_audit(text, operands, reason):
     places = [Place("x", text.index(own), text.index(own) + len(own)) for own in operands]
     found = unexplained(text, places, SKILLS["add"], LEXICON)
     assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize(
+    ("text", "is_vetoed"),
+    [
+        ("Paris, Texas to Tokyo", True),
+        ("Tokyo to Perth, Scotland", True),
+        ("Paris, France to Tokyo, Japan", False),
+        ("Perth, Western Australia to Tokyo", False),
+        ("Paris, Tokyo", False),
+    ],
+)
+def test_a_city_is_not_taken_for_its_namesake(text, is_vetoed):
+    cities = re.finditer("Paris|Perth|Tokyo", text)
+    places = [Place(name, *city.span()) for name, city in zip("yz", cities, strict=True)]
+    assert bool(unexplained(text, places, SKILLS["time_in_zone"], Lexicon({}, {}))) == is_vetoed
 
 
 @pytest.mark.parametrize(("word", "vetoes_a_sure_reading"), [("half", True), ("lunch", False)])

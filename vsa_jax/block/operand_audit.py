@@ -8,7 +8,9 @@ from typing import NamedTuple
 from vsa_jax.block.audit.units import MEASURES
 from vsa_jax.block.copying import Place, splits_a_word
 from vsa_jax.skills.classes import SUMS
+from vsa_jax.skills.operands.zones import parse_zone
 from vsa_jax.skills.skill import Skill
+from vsa_jax.symbolic.rules import Declined
 
 OPERAND = "\N{OBJECT REPLACEMENT CHARACTER}"
 # These show a mood. Any other picture may be a unit.
@@ -26,6 +28,7 @@ UNREAD_TERM = re.compile(rf"\A[^{OPERAND}]*\w [+×*] {OPERAND}|{OPERAND} [+×*] 
 ROW_AFTER = re.compile(r"[^\w\n]*\w|[^\n]*\n\s*[-*•|] ")
 ROW_BEFORE = re.compile(r"(\A|\n) *[-*•|] [^\n]*\n\s*\Z")
 UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
+REGION_AFTER = re.compile(r", ([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
 
 
@@ -98,6 +101,8 @@ def unexplained(
             return f'"{both}" may divide by a fraction, or twice'
         if skill.name == "divide" and re.fullmatch(r"\d+/\d+", both):
             return f'"{both}" may be a date or a score'
+    if skill.name == "time_in_zone" and (place := _namesake(text, places)):
+        return f'"{place}" may be another place of that name'
     around = Around.of(text, places)
     constants = NUMBER.findall(skill.shown) if isinstance(skill.shown, str) else []
     for number in NUMBER.findall(around.near):
@@ -106,6 +111,18 @@ def unexplained(
     if skill.name in SUMS and UNREAD_TERM.search(around.whole):
         return "a word is a term of the calculation, and was not read"
     return lexicon.unread(around, skill.name, is_sure)
+
+
+def _namesake(text: str, places: Sequence[Place]) -> str | None:
+    """A city with a region that was not read, and that it is not known to lie in."""
+    for operand, start, stop in places:
+        after = REGION_AFTER.match(text, stop) if operand in ("y", "z") else None
+        if after and all(other.start != after.start(1) for other in places):
+            try:
+                parse_zone(text[start : after.end()])
+            except Declined:
+                return text[start : after.end()]
+    return None
 
 
 def drops_a_unit(text: str, places: Sequence[Place]) -> bool:

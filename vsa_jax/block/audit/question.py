@@ -33,6 +33,7 @@ ANY = ""
 COUNT = r"(\d+|two|three|four|five|six|seven|eight|nine|ten)"
 SHIFTS = r"^(date|time)_(after|before) "
 TOTALS = r"^(total|add|addition|sum|expression) (?!.*[-*/×÷] )"
+WORKING_DAYS = "working|business|work ?day"
 NO_PERCENTAGE = r"^(?!.*(%|percent))"
 ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\b(what|which) (date|day)\b|^date in\b", "^time_in_zone ", "asks for a day"),
@@ -47,7 +48,11 @@ ASKS_FOR_ANOTHER_THING = (
     Doubt(r"% (more|less|higher|lower) than [a-z]", r"[-+] [\d.]+% ", "may ask for the base"),
     Doubt(r"\bby (value|size|length)\b", "^sort_[az]_to", "asks for another order"),
     Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
-    Doubt(r"\bto the (\w+ ){0,2}(cent|penny)\b", r"(ceil|floor)\([^,]*$", "asks for cents"),
+    Doubt(
+        r"\bto the (\w+ ){0,2}(cent|penny)\b",
+        r"(ceil|floor)\([^,]*$|, rounded (up|down) =",
+        "asks for cents",
+    ),
     Doubt(
         r"(?<!\d) percent (difference|error)|\b(whole|nearest) percent",
         NO_PERCENTAGE,
@@ -62,6 +67,11 @@ ASKS_FOR_ANOTHER_THING = (
 )
 HAS_TWO_READINGS = (
     Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
+    Doubt(r"\A(\d\d)/\1\W*\Z", "/", "may be an even split"),
+    Doubt(r"\.\d*(\d)\1\1(…|\.\.\.)", ANY, "may repeat for ever"),
+    Doubt(r"(?<![\w<>=-] )(?<![\w<>=-])[<>≤≥]\d|\bof [<>≤≥]\d", ANY, "is only a bound"),
+    Doubt(r"\b([a-z]{1,2})\$\d.*\b(?!\1\$)[a-z]{1,2}\$\d", ANY, "may be two currencies"),
+    Doubt(r"\b(old style|julian)\b", "date|day", "is another calendar"),
     Doubt(r"\d!!|[a-z]( [^ !]+){5} [^ !]*\d!\Z", r"\d!", "may be an exclamation"),
     Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),
     Doubt(r"\bmoved by\b|\d+ \w+ (early|ahead of)\b", SHIFTS, "may be either way"),
@@ -85,9 +95,15 @@ CHANGES_THE_SUM = (
     Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
     Doubt(
         r"\b(sat|sun|(satur|sun)days?|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",
-        "working|business|work ?day",
+        WORKING_DAYS,
         "may change the working week",
     ),
+    Doubt(
+        r"\b(christmas|easter|thanksgiving|(boxing|new year.?s|labou?r|memorial) day)\b",
+        WORKING_DAYS,
+        "may be a day off",
+    ),
+    Doubt(r"\b(ten|hundred|thousand)ths\b", r"^(?!.*(/|\d\.\d|round))", "are parts of one"),
     Doubt(
         r"\b(odometer|meter reading|cumulative|refund\b|by mistake|still owe|already includ)"
         r"|\bwas \W?[\d.,]+ now\b|\b(put|took|sent) .{1,20} back\b",

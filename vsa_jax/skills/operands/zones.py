@@ -76,6 +76,23 @@ ALSO_CALLED = {
     "Australia/Sydney": "canberra",
     "Pacific/Auckland": "new zealand,wellington,christchurch",
 }
+# States and provinces, by a zone that they hold. They only confirm a city, as some hold two.
+REGIONS = {
+    "America/New_York": "florida,georgia,massachusetts,pennsylvania,dc",
+    "America/Toronto": "ontario,quebec",
+    "America/Chicago": "illinois,texas,minnesota,louisiana",
+    "America/Denver": "colorado,utah",
+    "America/Detroit": "michigan",
+    "America/Phoenix": "arizona",
+    "America/Edmonton": "alberta",
+    "America/Vancouver": "british columbia",
+    "America/Los_Angeles": "washington,nevada",
+    "America/Anchorage": "alaska",
+    "Australia/Sydney": "new south wales",
+    "Australia/Melbourne": "victoria",
+    "Australia/Brisbane": "queensland",
+    "Australia/Perth": "western australia",
+}
 # Names in the database that also belong to a well-known place in another zone, or to no place.
 SHARED = {
     *("georgia", "cordoba", "san juan", "san luis", "la rioja", "merida", "norfolk", "jersey"),
@@ -102,9 +119,14 @@ def parse_zone(text: str) -> Zone:
         return Zone(dt.timezone(dt.timedelta(hours=hours)), _rules(home) if home else None)
     city, _, region = name.partition(", ")
     zone = _places().get(city)
-    if not zone or (region and zone not in (_places().get(region), *_countries().get(region, ()))):
+    if not zone or (region and not _lies_in(zone, region)):
         raise Declined(f"{text!r} is not a known time zone")
     return Zone(_rules(zone))
+
+
+def _lies_in(zone: str, region: str) -> bool:
+    holders = _places().get(region), *_countries().get(region, ())
+    return zone in holders or region in REGIONS.get(zone, "").split(",")
 
 
 @cache
