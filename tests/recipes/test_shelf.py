@@ -4,7 +4,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from vsa_jax.recipes.pointing.fit import Labels, Passage
+from vsa_jax.recipes.pointing.passages import Labels, Passage
 from vsa_jax.recipes.pointing.shelf import Shelf
 
 
@@ -16,7 +16,6 @@ def test_passages_come_back_as_they_were_in_any_order():
     ]
     with TemporaryFile() as file:
         shelf = Shelf(file, iter(passages))
-        assert [len(passage.states) for passage in shelf] == [len(p.states) for p in passages]
-        for row in rng.permutation(len(shelf)):
-            np.testing.assert_array_equal(shelf[row].states, passages[row].states)
-            assert shelf[row].labels is passages[row].labels
+        for row in rng.permutation(len(passages)):
+            np.testing.assert_array_equal(shelf.states(row), passages[row].states)
+            assert shelf.labels[row] is passages[row].labels

@@ -1,25 +1,21 @@
 """Fits a pointing reader to lessons that the model has seen."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from vsa_jax.block import pointer as network
-from vsa_jax.block.pointer import LAYERS, ROLES, UNTAGGED, Pointer, edges
-from vsa_jax.block.skill_watcher import WINDOW
-from vsa_jax.block.states import Statistics, Window
+from vsa_jax.block.pointer import LAYERS, ROLES, UNTAGGED, Pointer
+from vsa_jax.block.states import Statistics
 from vsa_jax.recipes.ensemble import Budget, Ensemble, Inputs, Lengths, Samples, shares
 from vsa_jax.recipes.new_weights import dropping, new_dense, new_layer_norm, new_two_way_gru
-from vsa_jax.recipes.pointing.lessons import ANY_SKILL, ANY_SUM, Part, Seen
-from vsa_jax.skills.classes import EXPRESSION, GIVEN, NOTHING, SUMS, WANTS_MORE
-from vsa_jax.skills.skill import Skill
+from vsa_jax.recipes.pointing.passages import Labels, Passage, Vocabulary
+from vsa_jax.recipes.pointing.shelf import Shelf
 
 TOKEN_WIDTH = 128
 RECURRENT_WIDTH = 72
@@ -30,52 +26,6 @@ TOKEN_MULTIPLE = 8
 # A reader that goes on from another ends as a blend of the two, which forgets less.
 SHARE_OF_THE_START = 0.3
 SHARED_LAYERS = ("tokens", "norm", "roles", "hidden", *(f"context_{n}" for n in range(LAYERS)))
-
-
-class Labels(NamedTuple):
-    roles: Int[Array | np.ndarray, "*row"]
-    allowed: Bool[Array | np.ndarray, "*row classes"]
-    tags: Int[Array | np.ndarray, "*row token"]
-
-
-class Passage(NamedTuple):
-    states: Window
-    labels: Labels
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """What a pointer can say."""
-
-    classes: Mapping[str, Collection[str]]
-    tags: Sequence[str]
-
-    @classmethod
-    def of(cls, skills: Mapping[str, Skill]) -> "Vocabulary":
-        classes: dict[str, Collection[str]] = dict.fromkeys((NOTHING, EXPRESSION, WANTS_MORE), ())
-        classes |= {name: (name,) for name in GIVEN}
-        classes |= {name: tuple(skill.operands) for name, skill in skills.items()}
-        return cls(classes, sorted({tag for tags in classes.values() for tag in tags}))
-
-    def passages(self, seen: Iterable[Seen]) -> Iterator[Passage]:
-        for lesson, states, offsets in seen:
-            for part in lesson.parts:
-                inside = np.flatnonzero((offsets[:, 1] > part.start) & (offsets[:, 0] < part.stop))
-                read = inside[-WINDOW:] if part.role == "reply" else inside[edges(len(inside))]
-                if len(read):
-                    is_whole = len(read) == read[-1] + 1 - read[0]
-                    window = states[read[0] : read[-1] + 1] if is_whole else states[read]
-                    yield Passage(window, self._labels(part, offsets[read]))
-
-    def _labels(self, part: Part, offsets: Int[np.ndarray, "token 2"]) -> Labels:
-        names = set(part.classes) | (set(SUMS) if ANY_SUM in part.classes else set())
-        if ANY_SKILL in names:
-            names |= set(self.classes) - {EXPRESSION, WANTS_MORE, *GIVEN}
-        tags = np.full(len(offsets), UNTAGGED, np.int32)
-        for operand, start, stop in part.places:
-            tags[(offsets[:, 1] > start) & (offsets[:, 0] < stop)] = 1 + self.tags.index(operand)
-        allowed = np.array([name in names for name in self.classes])
-        return Labels(np.array(ROLES.index(part.role), np.int32), allowed, tags)
 
 
 def new_member(key: PRNGKeyArray, width: int, vocabulary: Vocabulary) -> PyTree:
@@ -120,7 +70,7 @@ def loss(
 
 
 def fit_pointer(
-    passages: Sequence[Passage],
+    shelf: Shelf,
     vocabulary: Vocabulary,
     budget: Budget,
     progress: Path,
@@ -132,7 +82,7 @@ def fit_pointer(
         return new_member(key, states.shape[-1], vocabulary)
 
     def labels(rows: list[int], tokens: int) -> Labels:
-        roles, allowed, tags = zip(*(passages[row].labels for row in rows), strict=True)
+        roles, allowed, tags = zip(*(shelf.labels[row] for row in rows), strict=True)
         padded = np.full((len(rows), tokens), UNTAGGED, np.int32)
         for place, own in zip(padded, tags, strict=True):
             place[: len(own)] = own
@@ -145,10 +95,8 @@ def fit_pointer(
         shared = {name: start.members[name] for name in (fresh if is_alike else SHARED_LAYERS)}
         return fresh | jax.tree.map(lambda stack: stack[index % len(stack)], shared)
 
-    samples = Samples(
-        lambda row: passages[row].states, [len(passage.states) for passage in passages]
-    )
-    rows = np.random.default_rng(0).permutation(len(passages))
+    samples = Samples(shelf.states, [len(own.tags) for own in shelf.labels])
+    rows = np.random.default_rng(0).permutation(len(shelf.labels))
     ensemble = Ensemble(
         budget, rows, samples, create, labels, loss, TOKEN_MULTIPLE, warm if start else None
     )

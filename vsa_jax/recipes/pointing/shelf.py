@@ -1,28 +1,27 @@
 """Keeps passages' states on disk: a round of lessons has 1.4 GB of them."""
 
-from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from collections.abc import Iterable
+from typing import IO
 
 import numpy as np
 
-from vsa_jax.recipes.pointing.fit import Labels, Passage
+from vsa_jax.block.states import Window
+from vsa_jax.recipes.pointing.passages import Labels, Passage
 
 
-class Shelf(Sequence[Passage]):
+class Shelf:
     """Over an empty scratch file. It is read, not mapped, so that no page stays in the process."""
 
     def __init__(self, file: IO[bytes], passages: Iterable[Passage]) -> None:
-        self.file = file
-        self.places: list[tuple[int, int, Labels]] = []
+        self.file, self.edges = file, [0]
+        self.labels: list[Labels] = []
         for states, labels in passages:
-            start = file.tell()
-            self.places.append((start, file.write(states.astype(np.float16).tobytes()), labels))
+            file.write(states.astype(np.float16).tobytes())
+            self.edges.append(file.tell())
+            self.labels.append(labels)
 
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def __getitem__(self, row: Any) -> Passage:  # type: ignore[override]
-        start, size, labels = self.places[row]
+    def states(self, row: int) -> Window:
+        start, stop = self.edges[row : row + 2]
         self.file.seek(start)
-        states = np.frombuffer(self.file.read(size), np.float16)
-        return Passage(states.reshape(len(labels.tags), -1), labels)
+        states = np.frombuffer(self.file.read(stop - start), np.float16)
+        return states.reshape(len(self.labels[row].tags), -1)
