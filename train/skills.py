@@ -17,10 +17,11 @@ from vsa_jax.hosts.table import open_for_replies, reopen_files
 from vsa_jax.opening import load_skill_reader, runs_in_numpy
 from vsa_jax.recipes.ensemble import Budget
 from vsa_jax.recipes.pointing.course import built_in_course, own_course
-from vsa_jax.recipes.pointing.fit import Passage, Vocabulary, fit_pointer, validate
+from vsa_jax.recipes.pointing.fit import fit_pointer, validate
 from vsa_jax.recipes.pointing.lessons import Lesson
 from vsa_jax.recipes.pointing.lexicon import learn_lexicon
 from vsa_jax.recipes.pointing.own_topic import own_topic
+from vsa_jax.recipes.pointing.passages import Passage, Vocabulary
 from vsa_jax.recipes.pointing.shelf import Shelf
 from vsa_jax.runtime.console import log
 from vsa_jax.runtime.jax_setup import start_jax, tune_for_ensembles
@@ -29,7 +30,7 @@ from vsa_jax.skills.own import OwnSkill, load_skills
 from vsa_jax.storage.card import CARD, model_card
 from vsa_jax.storage.checkpoint import write_export
 from vsa_jax.storage.consent import trust
-from vsa_jax.storage.files import changed_settings, read_record, staged
+from vsa_jax.storage.files import CHECKSUMS, changed_settings, read_record, staged
 from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import BUILT_IN, OWN, PRETRAINED, RECORD, SKILLS_FILE, Run, content_digest
 
@@ -79,7 +80,8 @@ def train(options: Options) -> None:
     settings |= {"start_from": options.start_from} if options.start_from else {}
     folder = run.pointers / (OWN if own else BUILT_IN)
     with run.lock():
-        if folder.exists() and not options.overwrite:
+        goes_on = options.start_from and _is_a_copy(folder, source.pointers / BUILT_IN)
+        if folder.exists() and not (options.overwrite or goes_on):
             if changed := changed_settings(read_record(folder / RECORD)["settings"], settings):
                 raise UserError(f"{folder} has another {', '.join(changed)}. Pass --overwrite.")
             log(f"{run.name} already holds this reader.")
@@ -117,6 +119,13 @@ def _target(source: Run, options: Options) -> Run:
     elif target.encoder_checksum != source.encoder_checksum:
         raise UserError(f"{options.out} holds another block. Choose a new --out.")
     return target
+
+
+def _is_a_copy(folder: Path, original: Path) -> bool:
+    """As --out makes one. Nothing is lost when it is replaced."""
+    if not (original.exists() and folder.exists()) or original.samefile(folder):
+        return False
+    return read_record(folder / CHECKSUMS) == read_record(original / CHECKSUMS)
 
 
 def _start(run: Run, name: str | None) -> SkillReader | None:

@@ -100,6 +100,45 @@ def test_a_city_is_not_taken_for_its_namesake(text, is_vetoed):
     assert bool(unexplained(text, places, SKILLS["time_in_zone"], Lexicon({}, {}))) == is_vetoed
 
 
+@pytest.mark.parametrize(
+    ("skill", "aside", "passes"),
+    [
+        ("time_between", "on ward 6", True),
+        ("time_between", "for a $2,400 fee", True),
+        ("time_between", "at $18 an hour", False),
+        ("time_between", "for 5 shifts", False),
+        ("time_between", "lunch 45", False),
+        ("time_after", "flight 2 hours late", False),
+        ("time_after", "bus 7:15", False),
+        ("time_in_zone", "with 3 friends", True),
+        ("time_in_zone", "in 3 days", False),
+        ("weekday", "I turn 40", True),
+        ("weekday", "plus 2 Fridays", False),
+        ("age_on", "she turns 40", False),
+        ("add", "in room 6", False),
+    ],
+)
+def test_only_a_sure_reading_of_a_time_passes_a_number_that_cannot_bear_on_it(skill, aside, passes):
+    asked = f"9am, {aside}", [Place("x", 0, 3)], SKILLS[skill], Lexicon({}, {})
+    assert "the number" in unexplained(*asked, is_sure=False)
+    assert (unexplained(*asked, is_sure=True) is None) == passes
+
+
+@pytest.mark.parametrize(
+    ("operand", "rest", "is_vetoed"),
+    [
+        ("9:50", " tonight", True),
+        ("5:18", " that afternoon", True),
+        ("9:50 tonight", "", False),
+        ("21:50", " tonight", False),
+        ("9:50", " this morning", False),
+    ],
+)
+def test_a_time_is_not_read_without_its_half_of_the_day(operand, rest, is_vetoed):
+    asked = operand + rest, [Place("x", 0, len(operand))], SKILLS["time_after"], Lexicon({}, {})
+    assert bool(unexplained(*asked)) == is_vetoed
+
+
 @pytest.mark.parametrize(("word", "vetoes_a_sure_reading"), [("half", True), ("lunch", False)])
 def test_a_mild_word_vetoes_only_in_doubt(word, vetoes_a_sure_reading):
     lexicon = Lexicon({"half": (), "lunch": ()}, {}, ["lunch"])

@@ -1,6 +1,7 @@
 """The watcher's labels and rules, and the carrying over of a trained network."""
 
 from dataclasses import replace
+from functools import partial
 from random import Random
 from types import SimpleNamespace
 
@@ -19,6 +20,7 @@ from vsa_jax.opening import load_reader
 from vsa_jax.recipes.decoder import Affine
 from vsa_jax.recipes.reason.data import draw_worked
 from vsa_jax.recipes.reason.data.requests import LEFT_ALONE, WHOLE_ONLY
+from vsa_jax.recipes.reason.data.workings import draw_plain_prompts
 from vsa_jax.recipes.reason.new_member import new_member
 from vsa_jax.recipes.reason.warm_start import carried_over
 from vsa_jax.recipes.reason.watching.labels import mark
@@ -28,8 +30,11 @@ from vsa_jax.symbolic.calculation import calculate
 from vsa_jax.tables.examples import Example, Sum
 
 
-def test_labels_stand_at_their_digits_and_agree_with_the_benchmarks_judge():
-    examples, agreed = draw_worked("train", 200, Random(0)), []
+@pytest.mark.parametrize(
+    "draw", [partial(draw_worked, "train", 200), partial(draw_plain_prompts, 400)]
+)
+def test_labels_stand_at_their_digits_and_agree_with_the_benchmarks_judge(draw):
+    examples, agreed = draw(Random(0)), []
     for example in examples:
         assert Example.from_json(example.to_json()) == example
         for own in example.sums:

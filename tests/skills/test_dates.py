@@ -88,6 +88,12 @@ def test_leap_years_follow_the_rule():
     [
         ("date_after", {"x": "31 January 2024", "y": "a month"}, "29 February 2024"),
         ("date_after", {"x": "May 1st, 2025", "y": "three weeks and a day"}, "May 23rd, 2025"),
+        (
+            "date_after",
+            {"x": "the twenty-first of August 2028", "y": "a day"},
+            "22nd of August 2028",
+        ),
+        ("weekday", {"x": "November ninth, 1989"}, "Thursday"),
         ("date_after", {"x": "12/25/2025", "y": "two-week"}, "01/08/2026"),
         ("date_after", {"x": "25.12.2025", "y": "a year and a half"}, "25.06.2027"),
         ("date_after", {"x": "28 February 2100", "y": "The day"}, "1 March 2100"),

@@ -108,9 +108,12 @@ def test_skills_are_trained_added_and_exported(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="another epochs"):
         training.train(training.Options(**settings | {"epochs": 1}))
     # One more epoch could not learn these from nothing.
-    training.train(
-        training.Options(start_from=str(run), overwrite=True, **settings | {"epochs": 1})
-    )
+    second = {"start_from": str(run), "out": (tuned := tmp_path / "tuned"), "epochs": 1}
+    training.train(training.Options(**settings | second))
+    assert NeurosymbolicLM.load(tuned, **OPEN).read("482 > 731").answer == "731"
+    # The first reader's copy gave way, but a trained one does not.
+    with pytest.raises(UserError, match="another seed"):
+        training.train(training.Options(seed=1, **settings | second))
     with pytest.raises(UserError, match="another model"):
         training.train(training.Options(start_from="pretrained", overwrite=True, **settings))
     training.train(training.Options(skills=own, **settings))

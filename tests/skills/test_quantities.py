@@ -22,7 +22,7 @@ SIZES = [
     {"ms": Fraction("0.001"), "min": 60, "hours": 3600, "weeks": 7 * 86400},
     {"m/s": 3600, "km/h": 1000, "mph": 63360 * INCH, "knots": 1852},
     {"bits": 1, "KB": 8000, "GB": 8 * 10**9, "KiB": 8 * 2**10, "GiB": 8 * 2**30},
-    {"J": 1, "kJ": 1000, "Wh": 3600, "kWh": 3_600_000},
+    {"J": 1, "kJ": 1000, "MJ": 10**6, "kcal": 4184, "Wh": 3600, "kWh": 3_600_000},
     {"Pa": 1, "kPa": 1000, "bar": 10**5, "psi": POUND * Fraction("0.00980665") / INCH**2},
     {"Mbps": 1, "Mb/s": 1, "MBps": 8, "MB/s": 8, "Gbps": 1000},
 ]
@@ -101,7 +101,7 @@ def test_units_have_their_defined_sizes(sizes):
         assert solve("add", x=f"{x}|{y}", unit=new).value == a * ratio + b
         assert solve("subtract", x=x, y=y).value == a - b / ratio
         assert solve("divide", x=x, y=y).value == a * ratio / b
-        assert solve("divide_down", x=x, y=y).value == a * ratio // b
+        assert a * ratio < b or solve("divide_down", x=x, y=y).value == a * ratio // b
         assert (parse_quantity(x) < parse_quantity(y)) == (a * ratio < b)
         assert ratio == 1 or solve("convert", x=x, unit=new).value == a * ratio
 
@@ -157,6 +157,7 @@ def test_answers(name, operands, answer):
         ("add", {"x": "50 cents|$1|€1"}, "do not go together"),
         ("add", {"x": "3/15|30 days"}, "do not go together"),
         ("convert", {"x": "5 mWH", "unit": "Wh"}, "one reading"),
+        ("divide_down", {"x": "0.8 yards", "y": "7 yards"}, "the other way round"),
         ("add", {"x": "5 kW|3 kWh"}, "do not go together"),
         ("multiply", {"x": "5 mW|2 h"}, "one reading"),
         ("convert", {"x": "212 °F", "unit": "Celsius|K"}, "takes one unit"),

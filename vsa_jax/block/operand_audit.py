@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from vsa_jax.block.audit.asides import without_asides
 from vsa_jax.block.audit.units import MEASURES
 from vsa_jax.block.copying import Place, splits_a_word
 from vsa_jax.skills.classes import SUMS
@@ -27,6 +28,10 @@ WORDS_LISTED = re.compile(r"(?:[^\W\d]+, ){2,}[^\W\d]+")
 UNREAD_TERM = re.compile(rf"\A[^{OPERAND}]*\w [+×*] {OPERAND}|{OPERAND} [+×*] \w[^{OPERAND}\n]*\Z")
 ROW_AFTER = re.compile(r"[^\w\n]*\w|[^\n]*\n\s*[-*•|] ")
 ROW_BEFORE = re.compile(r"(\A|\n) *[-*•|] [^\n]*\n\s*\Z")
+# It makes 9:50 a later time than it seems.
+AFTER_NOON = re.compile(
+    r"(?<!\d)(?:\d|1[01]):\d\d (?:tonight|(?:\w+ ){1,2}(?:afternoon|evening|night)\b)", re.I
+)
 UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
 REGION_AFTER = re.compile(r", ([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
@@ -89,6 +94,8 @@ def unexplained(
         goes_on = WORDS_LISTED.fullmatch(text, start, stop) and LAST_ITEM.match(text, stop)
         if goes_on or CARRIED_ON.match(text, stop - 1):
             return f'what follows "{text[start:stop]}" was not read'
+        if (late := AFTER_NOON.match(text, start)) and late.end() > stop and "time" in skill.name:
+            return f'"{late[0]}" was read only in part'
         if "\n" in text[start:stop] and (
             ROW_AFTER.match(text[stop:]) or ROW_BEFORE.search(text[max(0, start - 200) : start])
         ):
@@ -105,7 +112,9 @@ def unexplained(
         return f'"{place}" may be another place of that name'
     around = Around.of(text, places)
     constants = NUMBER.findall(skill.shown) if isinstance(skill.shown, str) else []
-    for number in NUMBER.findall(around.near):
+    for number in NUMBER.findall(
+        without_asides(around.near, skill.name) if is_sure else around.near
+    ):
         if number.replace(",", "") not in constants:
             return f"the number {number} was not read"
     if skill.name in SUMS and UNREAD_TERM.search(around.whole):

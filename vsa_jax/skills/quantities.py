@@ -116,6 +116,8 @@ def _quotient(x: Quantity, y: Quantity, places: int, step: Callable[[Fraction], 
     if exact.unit.powers and y.unit.powers:
         raise Declined(f"{x.text} and {y.text} do not go together")
     value = Fraction(step(exact.value * 10**places), 10**places)
+    if x.unit.powers and y.unit.powers and exact.value and not value:
+        raise Declined(f"{y.text} does not fit into {x.text}, so they may be the other way round")
     return quantity_result(value, exact.units[:1], places)
 
 

@@ -46,6 +46,12 @@ ASKS_FOR_ANOTHER_THING = (
     ),
     Doubt(r"\bwhat (times|plus|minus|divided|multiplied) ", ANY, "asks for an operand"),
     Doubt(r"% (more|less|higher|lower) than [a-z]", r"[-+] [\d.]+% ", "may ask for the base"),
+    Doubt(
+        r"\bwhich(ever)?( one)? is (the )?(low|high|great|larg|small|bigg)er\b",
+        r"^(?!larg|small|.*(max|min)\().* [-/] ",
+        "asks for one of them",
+    ),
+    Doubt(r"\b(leftovers?|left over)\b", r"[/÷] [^=≈]*[=≈] \d+\.\d+\Z", "asks for whole things"),
     Doubt(r"\bby (value|size|length)\b", "^sort_[az]_to", "asks for another order"),
     Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
     Doubt(
@@ -92,6 +98,7 @@ CHANGES_THE_SUM = (
     Doubt(r"\b(brought|bring\w*) .{0,30}\bforward", "^(date|time)_after ", "means earlier"),
     Doubt(r"\bday (after|before) the day\b", SHIFTS, "moves it twice"),
     Doubt(r"\balready (inclu|has)|\binclu\w+ already", r"\+ [\d.]+% ", "has the percentage in it"),
+    Doubt(r"\blast night\b.*\b(tonight|this evening)", "^time_(between|apart) ", "is a day later"),
     Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
     Doubt(
         r"\b(sat|sun|(satur|sun)days?|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",

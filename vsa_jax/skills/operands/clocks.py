@@ -21,7 +21,8 @@ _PARTS_OF_DAY = {
 }
 _HALF = re.compile(
     r"(?P<time>.+?)(?:(?P<gap> ?)(?P<mark>[ap]\.?m)\.?"
-    r"| (?:in the|this|at) (?P<part>morning|afternoon|evening|night)| to(?P<tonight>night))",
+    r"| (?:in the|this|that|at) (?P<part>morning|afternoon|evening|night)"
+    r"| (?:to|last )(?P<tonight>night))",
     re.I,
 )
 _DIGITS = re.compile(
@@ -32,6 +33,7 @@ _DIGITS = re.compile(
 _MILITARY = re.compile(
     r"(?P<hour>\d\d)(?P<mark>)(?P<minute>[0-5]\d)(?P<second>)(?P<unit> ?(?:hours|hrs|h))?", re.A
 )
+_NEAR_A_NAMED = re.compile(rf"(?P<minutes>.+ (?:past|to)) (?P<named>{'|'.join(_NAMED)})")
 _SPOKEN = re.compile(r"(?:(?:a )?(.+?)(?: minutes)? (past|after|to) )?(\w+)(?: o'?clock)?")
 
 
@@ -67,6 +69,8 @@ def parse_clock(text: str) -> Clock:
     text = " ".join(text.replace("\u2019", "'").split())
     if (named := re.sub(r"^12(:00)? ", "", text.lower())) in _NAMED:
         return Clock(_NAMED[named], marks=(" am", " pm"))
+    if near := _NEAR_A_NAMED.fullmatch(text.lower()):
+        return _near(_NAMED[near["named"]], _on_the_face(f"{near['minutes']} 12", has_half=True))
     if not (half := _HALF.fullmatch(text)):
         return _on_the_face(text.lower(), has_half=False)
     clock = _on_the_face(half["time"].lower(), has_half=True)
@@ -88,6 +92,10 @@ def parse_clock(text: str) -> Clock:
         seconds = fitting[0]
     padded = text.startswith("0")
     return clock._replace(seconds=seconds, marks=(am, pm), padded=padded, is_open=False)
+
+
+def _near(named: int, at_twelve: Clock) -> Clock:
+    return Clock((named + at_twelve.seconds - HALF_DAY) % DAY, marks=(" am", " pm"))
 
 
 def _on_the_face(text: str, has_half: bool) -> Clock:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dateutil.parser import parserinfo
 
+from vsa_jax.skills.operands.number_words import cardinal, whole
 from vsa_jax.symbolic.rules import Declined
 
 FIRST_YEAR = 1583
@@ -53,6 +54,7 @@ _PARTS = (
     rf"(?:the year )?{_YEAR}",
     _WEEKDAY,
 )
+_DAY_IN_WORDS = re.compile(r"\b(?:(?:twenty|thirty)[ -])?[a-z]+(?:st|nd|rd|th)\b", re.I)
 _LEADING_WEEKDAY = re.compile(rf"{_WEEKDAY},? ", re.I)
 _TRAILING_WEEKDAY = re.compile(rf" \((?:a )?{_WEEKDAY}\)$", re.I)
 _FORMS = [re.compile(form, re.I | re.A) for form in (*_DATES, *_PARTS)]
@@ -189,7 +191,7 @@ def parse_written(text: str) -> Written:
     """A date with or without its year, a month with or without its year, a year or a weekday."""
     if len(text) > LONGEST:
         raise Declined(f"a date has at most {LONGEST} characters")
-    text = " ".join(text.split())
+    text = _DAY_IN_WORDS.sub(_in_digits, " ".join(text.split()))
     feast, year = re.findall(r"^(.*?)((?:,? \d{4})?)$", text.replace("\u2019", "'"))[0]
     if feast.lower() in FEASTS:
         text = FEASTS[feast.lower()] + year.lstrip(",")
@@ -217,6 +219,11 @@ def agreed(answers: set[str]) -> str:
 
 def ordinal_suffix(day: int) -> str:
     return "th" if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
+
+
+def _in_digits(word: re.Match[str]) -> str:
+    day = whole(cardinal(word[0].lower().replace("-", " ")))
+    return f"{day}{ordinal_suffix(day)}" if day else word[0]
 
 
 def _index(name: str, names: list[str]) -> int:

@@ -37,9 +37,9 @@ _DAYS: dict[str, int | Fraction] = {
 
 _UNIT = "|".join(f"{name}|{others}" for name, others in UNITS.items())
 _PART = re.compile(
-    rf"(?P<amount>[\d.,/½¼¾]+(?: [13]/[24]| and a half)?|[a-z][a-z -]*?(?=[ -]))[ -]?"
+    rf"(?P<amount>[\d.,/½¼¾]+(?: [13]/[24]| and a (?:half|quarter))?|[a-z][a-z -]*?(?=[ -]))[ -]?"
     rf"(?:calendar |more |full )?(?P<unit>{_UNIT})(?![a-z])\.?"
-    r"(?P<half> and a half(?! [a-z]))?(?:$|,? and |, ?| \+ | plus | |(?=\d))"
+    r"(?: and (?P<share>a half|a quarter)(?! [a-z]))?(?:$|,? and |, ?| \+ | plus | |(?=\d))"
 )
 _SHARES = {
     "an?": Fraction(1),
@@ -99,7 +99,7 @@ def parse_duration(text: str) -> Duration:
 
 def parse_durations(text: str) -> list[Duration]:
     """The terms of a sum. "1 hour and 5 minutes" may count as two, which adds up the same."""
-    separator = r"\s*(?:\+|,(?!\d{3}|\d\s)|[;&\n]|\bplus\b|\band\b(?! a half))\s*"
+    separator = r"\s*(?:\+|,(?!\d{3}|\d\s)|[;&\n]|\bplus\b|\band\b(?! a half| a quarter))\s*"
     if len(text) > LONGEST_LIST * LONGEST:
         raise Declined(f"a sum has at most {LONGEST_LIST} durations")
     if re.search(r"(?<![\d:])\d+,\d", text):
@@ -133,7 +133,7 @@ def _amounts(text: str) -> dict[str, Fraction]:
     while at < len(plain) or not parts:
         if not (part := _PART.match(plain, at)):
             raise Declined(f"{text!r} is not a length of time")
-        amount = _amount(part["amount"]) + Fraction(bool(part["half"]), 2)
+        amount = _amount(part["amount"]) + _amount(part["share"] or "0")
         parts.append((_unit(part["unit"]), amount))
         at = part.end()
     _check_order(tuple(unit for unit, _ in parts), text)
@@ -144,7 +144,7 @@ def _amount(text: str) -> Fraction:
     for words, share in _SHARES.items():
         if re.fullmatch(words, text):
             return share
-    if mixed := re.fullmatch(r"(.+?)(?: and (a half)| ([13]/[24])|([½¼¾]))", text):
+    if mixed := re.fullmatch(r"(.+?)(?: and (a half|a quarter)| ([13]/[24])|([½¼¾]))", text):
         return parse_count(mixed[1]) + _amount(mixed[2] or mixed[3] or mixed[4])
     if re.search(r"(?:st|(?<!thousa)nd|rd|th)$", text):
         raise Declined(f"{text!r} is a position, not an amount")

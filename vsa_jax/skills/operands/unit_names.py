@@ -73,6 +73,8 @@ kilowatt: kW; kilowatt
 megawatt: MW; megawatt
 joule: J; joule
 kilojoule: kJ; kilojoule
+megajoule: MJ; megajoule
+kilocalorie: kcal; kilocalorie
 watt_hour: Wh; watt hour, watt-hour
 kilowatt_hour: kWh; kilowatt hour, kilowatt-hour
 megawatt_hour: MWh; megawatt hour, megawatt-hour
@@ -101,7 +103,7 @@ paisa: paise; paisa/paise
 """  # noqa: E501
 # These differ from a known symbol only in case, and mean something else.
 _OTHERS = {"Kb", "Mb", "Gb", "Tb", "Mm", "Mg", "Nm", "Ms"}
-_BY_CASE = {"MW", "MWh", "Pa"}
+_BY_CASE = {"MJ", "MW", "MWh", "Pa"}
 RATES = {
     "mph": "mile/hour",
     **dict.fromkeys(("kph", "kmh", "kmph"), "km/hour"),

@@ -50,7 +50,7 @@ ALSO_CALLED = {
     "America/Denver": "mt,mountain,us mountain,salt lake city",
     "America/Edmonton": "calgary",
     "America/Los_Angeles": "pt,pacific,us pacific,la,san francisco,sf,seattle,san diego,"
-    "las vegas,california",
+    "las vegas,vegas,california",
     "Pacific/Honolulu": "hawaii",
     "America/Sao_Paulo": "rio de janeiro,rio,brasilia",
     "Europe/London": "uk,united kingdom,england,scotland,edinburgh,glasgow,manchester,cardiff",

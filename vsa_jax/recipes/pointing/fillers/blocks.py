@@ -20,18 +20,24 @@ LABELS = {
     "Region|Team|Department|Division|Channel": vocabulary.TEAMS,
     "Month|Period": vocabulary.MONTHS,
     "Day|Weekday": vocabulary.WEEKDAYS,
+    "Title|Species|Project|Show|Room|Task|Model|Variety|Club|Route|Shop|Event": vocabulary.WORDS,
 }
 COLUMNS: dict[str, Callable[[Random], Draw]] = {
     "Amount|Price|Cost|Revenue|Sales|Salary|Profit|Budget|Spend|Balance|Fee|Unit Price|Net|Gross|"
     "Bonus|Rent|Income|Expenses|Value|Tips|Shipping|Commission|Net Pay|Order Value|Total|Paid|"
-    "Line Total|Donation|Tax": values.money,
+    "Line Total|Donation|Tax|Bill|Fare|Wage|Gift|Bid|Quote|Takings|Premium|Owed|Deposit|Charge|"
+    "Payout|Turnover|Savings|Earnings|Invoiced|Funding|Asking Price|Monthly Cost": values.money,
     "Qty|Quantity|Units|Score|Points|Age|Hours|Stock|Visits|Goals|Calls|Orders|Units Sold|Count|"
     "Pages|Tickets|Marks|Votes|Errors|Signups|Attendance|Days|Minutes|Clicks|Math|Science|Q1|Q2|"
     "Q3|Q4|Hours Worked|Returns|Calories|Headcount|Wins|Test 1|Test 2|Jan|Feb|"
-    "Boxes|Guests|Seats|Sold|Played|Laps|Defects|Sessions|Reps|Floors": values.whole,
+    "Boxes|Guests|Seats|Sold|Played|Laps|Defects|Sessions|Reps|Floors|Eggs|Covers|Runs|Beds|Adults|"
+    "Children|Opened|Closed|Visitors|Members|Likes|Complaints|Bugs|Commits|Pupils|Loans|High|Low|"
+    "Max|Min|Protein|Assists|Bookings|Pallets|Patients|Absences|Shipped|Replies": values.whole,
     "Population|Views|Steps|Downloads|Users|Mileage|Impressions|Followers": values.large,
     "Rating|Weight|Height|Distance|Temperature|Rainfall|GPA|Duration|Latency|Speed|Length|Rate|"
-    "Weight (kg)|Distance (km)|Time (s)|Temp|Usage (kWh)|Price ($)|Cost (EUR)|Area": values.decimal,
+    "Weight (kg)|Distance (km)|Time (s)|Temp|Usage (kWh)|Price ($)|Cost (EUR)|Area|"
+    "Width|Depth|Miles|Litres|Yield|Output|Volume|Voltage|Pace|Dose|Acres|Wind|Mass|Grade|"
+    "Fuel|Pressure|Elevation|Sleep|Yards|Overtime|pH": values.decimal,
     "Growth|Margin|Share|Humidity|Uptime": values.percent,
     "Size|Load|Measurement|Reading": values.quantity,
 }
@@ -97,7 +103,7 @@ def pasted_list(rng: Random, draw: Draw) -> str:
     plain = rng.random() < 0.2
     texts = [draw() for _ in range(_count(rng))] if plain else labelled(rng, draw)
     title = [expand(TITLE, rng, {})] if rng.random() < 0.2 else []
-    total = [f"Total: {_total([draw()] * 4)}"] if rng.random() < 0.08 else []
+    total = [f"Total: {_total([draw()] * 4)}"] if rng.random() < 0.1 else []
     return "\n".join(title + values.bulleted(rng, texts) + total)
 
 
@@ -138,6 +144,11 @@ def table(rng: Random, wanted: tuple[str, ...] = (), most: int = 3) -> Table:
         columns = {rng.choice(("#", "ID", "No.")): [str(n + 1) for n in range(count)]} | columns
     kinds = rng.choices(list(COLUMNS.items()), (8, 8, 1, 4, 1, 1), k=rng.randint(1, most))
     drawn = {rng.choice(names.split("|")): kind(rng) for names, kind in kinds}
+    # A column is found by its place in the question, whatever it is called.
+    drawn = {
+        rng.choice(vocabulary.WORDS).title() if rng.random() < 0.1 else name: draw
+        for name, draw in drawn.items()
+    }
     drawn = dict(zip(wanted, (values.whole(rng), values.money(rng)), strict=False)) or drawn
     columns |= {own: [draw() for _ in range(count)] for own, draw in drawn.items()}
     if rng.random() < 0.2:
@@ -148,10 +159,9 @@ def table(rng: Random, wanted: tuple[str, ...] = (), most: int = 3) -> Table:
     )
     header = [case(own) for own in columns]
     rows = [header, *map(list, zip(*columns.values(), strict=True))]
-    if rng.random() < 0.1:
-        rows.append(
-            ["Total", *(_total(columns[c]) if c in drawn else "" for c in list(columns)[1:])]
-        )
+    if rng.random() < 0.16:
+        sums = (_total(columns[c]) if c in drawn else "" for c in list(columns)[1:])
+        rows.append([rng.choice(("Total", "Total", "Total", "TOTAL", "Sum", "Totals")), *sums])
     title = expand(TITLE, rng, {}) + rng.choice(("\n", "\n\n")) if rng.random() < 0.1 else ""
     numeric = [n for n, own in enumerate(columns) if own in drawn]
     return Table(title + _laid_out(rng, rows).rstrip(), header, numeric, labels)

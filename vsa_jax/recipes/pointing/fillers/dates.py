@@ -18,12 +18,14 @@ FORMS = (
     *["{Day}, {Month} {d}, {y}", "{Day} {d} {Month} {y}", "{Day}, {d} {Month} {y}"],
     *["{Dy} {d} {Mon} {y}", "{Mon}. {d}, {y}", "{dd} {Mon} {y}", "{Mon} {dth}, {y}"],
     *["{d} {Month}, {y}", "{Day}, {y}-{mm}-{dd}", "{Dy}, {Mon} {d}, {y}", "{dth} {Mon} {y}"],
+    "the {nth} of {Month} {y}",
 )
 YEARLESS = (
     *["{d} {Month}", "{Month} {d}", "{Month} {dth}"] * 2,
     *["{dth} {Month}", "{Mon} {d}", "{d} {Mon}", "the {dth} of {Month}", "{Day} {d} {Month}"],
 )
 SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 WORDS = {
     "name": "Amara,Ben,Carlos,Dmitri,Elena,Farid,Grace,Hiro,Ines,Jamal,Kate,Liam,Mei,Noor,Omar,"
     "Priya,Quinn,Rosa,Sam,Tariq,Uma,Victor,Wanda,Yusuf,Zoe,Anna,Tom,Lucy,Marek,Sofia,Jo,Ravi",
@@ -89,7 +91,9 @@ def in_form(day: dt.date, form: str) -> str:
         day = day.replace(day=day.day + 12)  # or the order would be open
     numbers = {"d": day.day, "dd": f"{day.day:02}", "m": day.month, "mm": f"{day.month:02}"}
     names = {"Month": month, "Mon": month[:3], "Day": weekday, "Dy": weekday[:3]}
-    return form.format(y=day.year, dth=f"{day.day}{ordinal_suffix(day.day)}", **numbers, **names)
+    dth = f"{day.day}{ordinal_suffix(day.day)}"
+    nth = dict(enumerate(ORDINALS.split(), 1)).get(day.day, dth)
+    return form.format(y=day.year, dth=dth, nth=nth, **numbers, **names)
 
 
 def some_day(rng: Random) -> dt.date:

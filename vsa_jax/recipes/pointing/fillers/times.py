@@ -5,16 +5,21 @@ from collections.abc import Callable
 from random import Random
 
 from vsa_jax.recipes.pointing.fillers import dates
+from vsa_jax.skills.operands.number_words import SMALL
 from vsa_jax.text.templates import Fillers
 
 CLOCKS = (
     *["{HH}:{MM}"] * 9,
     *["{h}:{MM} {AM}", "{h}:{MM} {am}", "{h}:{MM}{am}"] * 4,
     *["{h}:{MM} {a_m}", "{h}:{MM}{AM}", "{h}.{MM}{am}", "{H}:{MM}", "{h}:{MM}", "{hh}:{MM} {AM}"],
-    *["{HH}:{MM}:{SS}", "{h}:{MM} {part}"],
+    *["{HH}:{MM}:{SS}", "{HH}h{MM}", *["{h}:{MM} {part}"] * 3],
 )
 ON_THE_HOUR = ("{h}{am}", "{h} {am}", "{h} {AM}", "{h}{am}", "{h} {a_m}", "{h} {part}")
-SPOKEN = ("noon", "midnight", "midday", "12 noon", "half past {h}", "quarter to {h}", "{h} o'clock")
+SPOKEN = (
+    *("noon", "midnight", "midday", "12 noon", "half past {h}", "quarter to {h}", "{h} o'clock"),
+    *("half past {word} {part}", "quarter past {word} {part}", "ten past {word} {part}"),
+    *("five to {word}", "{word} o'clock {part}", "half past midnight", "twenty past {word}"),
+)
 LENGTHS = (
     *["{0} hours {1} minutes", "{0} hours and {1} minutes", "{0}h {1}m"] * 3,
     *["{0} hr {1} min", "{0} hrs {1} mins", "{0}h{1}m", "{0} h {1} min", "{0}h {1}min"],
@@ -40,7 +45,15 @@ WORDS = {
     "Stockholm,Warsaw,Zurich,Vienna,Helsinki,Honolulu,Phoenix,Boston,Miami,Houston,Lima,Bogota,"
     "Karachi,Kathmandu,Dhaka,Tehran,Riyadh,Cape Town,Kuala Lumpur,Taipei,Adelaide,Brisbane,Oslo,"
     "Prague,Reykjavik,Anchorage,NYC,LA,Bangalore,Munich,India,Japan,Germany,France,Italy,Kenya,"
-    "New Zealand,South Africa,Ireland,Poland,China,Thailand,Nigeria,Hawaii,California,Montreal",
+    "New Zealand,South Africa,Ireland,Poland,China,Thailand,Nigeria,Hawaii,California,Montreal,"
+    "Glasgow,Edinburgh,Manchester,Calgary,Halifax,Dallas,Atlanta,Las Vegas,San Diego,Hanoi,Doha,"
+    "Barcelona,Milan,Geneva,Brussels,Copenhagen,Budapest,Kyiv,Accra,Casablanca,Tel Aviv,Colombo,"
+    "Santiago,Caracas,Havana,Winnipeg,Wellington,Osaka,Chennai,Lahore,Baghdad,Tashkent,Belgrade",
+    "located": "Phoenix; Arizona,Melbourne; Australia,Paris; France,Toronto; Canada,Lima; Peru,"
+    "Manchester; England,Austin; Texas,Denver; Colorado,Perth; Australia,Lagos; Nigeria,"
+    "Seattle; Washington,Miami; Florida,Osaka; Japan,Dublin; Ireland,Mumbai; India",
+    "spelt_zone": "{British Summer|Greenwich Mean|Eastern Standard|Pacific Daylight|India Standard|"
+    "Eastern Daylight|Pacific Standard|Coordinated Universal} Time",
     "code_zone": "UTC,UTC,UTC,UTC,GMT,GMT,ET,PT,CT,EST,PST,EDT,PDT,CET,CEST,JST,BST,AEST,KST,SGT,"
     "MST,HKT,{UTC|GMT}{+|-}{1|2|3|4|5|7|8|9|10|03:00|5:30},Europe/{London|Paris|Berlin|Madrid|"
     "Rome|Kyiv},America/{New_York|Chicago|Los_Angeles|Denver|Sao_Paulo|Toronto},Asia/{Tokyo|"
@@ -55,8 +68,10 @@ def on_clock(minutes: int, form: str, rng: Random) -> str:
     half, h = "ap"[hour >= 12], hour % 12 or 12
     parts = ["at night"] + ["in the morning"] * 11 + ["in the afternoon"] * 6
     part = (parts + ["in the evening"] * 3 + ["at night"] * 3)[hour]
+    if hour and rng.random() < 0.4:
+        part = part.replace("in the", rng.choice(("this", "that"))).replace("at night", "tonight")
     marks = {"am": f"{half}m", "AM": f"{half.upper()}M", "a_m": f"{half}.m.", "part": part}
-    hours = {"H": hour, "HH": f"{hour:02}", "h": h, "hh": f"{h:02}"}
+    hours = {"H": hour, "HH": f"{hour:02}", "h": h, "hh": f"{h:02}", "word": SMALL[h]}
     return form.format(MM=f"{minute:02}", SS=f"{rng.randrange(60):02}", **hours, **marks)
 
 
@@ -91,6 +106,7 @@ def fillers(rng: Random) -> Fillers:
         count = rng.randint(1, rng.choice((6, 12, 12, 60)))
         halves = (f"{count}.5 hours", f"{count} and a half hours", f"{count}.25 hours")
         spoken = ("half an hour", "an hour and a half", "a quarter of an hour", f"{count}h")
+        spoken += (f"{SMALL[count % 8 + 2]} and a {rng.choice(('half', 'quarter'))} hours",)
         whole = dates.counted(count, rng.choice(("hour", "hour", "hour", "hr")), rng)
         return rng.choice((whole, whole, whole, rng.choice(halves), rng.choice(spoken)))
 
@@ -111,7 +127,8 @@ def fillers(rng: Random) -> Fillers:
         return joined(sign, sign, (2, 2, 2, 3, 3, 4))
 
     def zone() -> str:
-        return words[rng.choice(("city", "city", "code_zone", "code_zone", "region"))]()
+        kinds = {"city": 9, "code_zone": 7, "region": 3, "located": 1, "spelt_zone": 0.5}
+        return words[rng.choices([*kinds], [*kinds.values()])[0]]().replace(";", ",")
 
     day = dt.date(2021, 1, 1) + dt.timedelta(rng.randrange(3000))
     return words | {
