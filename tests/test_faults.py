@@ -1,6 +1,7 @@
 """Inputs that once gave a wrong number, or were declined, on the real model."""
 
 from fractions import Fraction
+from random import Random
 
 import pytest
 
@@ -166,11 +167,23 @@ def test_inside_a_reply(packaged_lm):
     assert dict(zip(BEGUN, written, strict=True)) == BEGUN
 
 
-def test_a_plain_prompt_keeps_its_first_token(packaged_lm):
-    pipeline = packaged_lm._pipeline
+def written_after(lm, texts):
+    pipeline = lm._pipeline
     raw = RawPrompter(pipeline.prompter)
-    requests = [pipeline.request(raw.prompt(raw.ids(text)), 7) for text in PLAIN]
+    requests = [pipeline.request(raw.prompt(raw.ids(text)), 7) for text in texts]
     jobs = [Job(Draft(request, pipeline.prompter)) for request in requests]
     list(Engine(pipeline, len(jobs)).run(jobs))
-    written = [next((trace.answer for trace in job.reply.traces), job.reply.text) for job in jobs]
-    assert dict(zip(PLAIN, written, strict=True)) == PLAIN
+    return [next((trace.answer for trace in job.reply.traces), None) for job in jobs]
+
+
+def test_a_plain_prompt_keeps_its_first_token(packaged_lm):
+    assert dict(zip(PLAIN, written_after(packaged_lm, PLAIN), strict=True)) == PLAIN
+
+
+def test_a_plain_prompt_may_open_with_a_minus(packaged_lm):
+    rng = Random(0)
+    cases = [(-rng.randint(2, 999), rng.choice("+-*"), rng.randint(2, 99)) for _ in range(20)]
+    written = written_after(packaged_lm, [f"{x} {sign} {y} =" for x, sign, y in cases])
+    true = [str({"+": x + y, "-": x - y, "*": x * y}[sign]) for x, sign, y in cases]
+    assert all(ours in (None, own) for ours, own in zip(written, true, strict=True))
+    assert written.count(None) <= 2

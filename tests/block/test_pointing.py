@@ -66,6 +66,8 @@ def test_an_operand_is_copied_without_the_marks_around_it(tokens, copied):
         ("It is half term. 3 kg + 250 g", ["3 kg", "250 g"], None),
         ("3 kg +- 250 g", ["3 kg", "250 g"], '"+-"'),
         ("7.5/3/4", ["7.5", "3/4"], "or twice"),
+        ("-518 + 38", ["518", "38"], "the sign before"),
+        ("Add: -518 + 38", ["518", "38"], "the sign before"),
         ("3! + 2", ["3", "2"], "what follows"),
         ("340 + 27 + ?", ["340", "27"], "what follows"),
         ("ace + 9 + 5", ["9", "5"], "a word is a term"),

@@ -32,6 +32,8 @@ ROW_BEFORE = re.compile(r"(\A|\n) *[-*•|] [^\n]*\n\s*\Z")
 AFTER_NOON = re.compile(
     r"(?<!\d)(?:\d|1[01]):\d\d (?:tonight|(?:\w+ ){1,2}(?:afternoon|evening|night)\b)", re.I
 )
+# A sign, and no subtraction: no term stands before it.
+SIGN_BEFORE = re.compile(r"(?:\A|[\n(=:]) *[-\N{MINUS SIGN}]\Z")
 UNIT_AFTER = re.compile(r"\d ?([^\W\d]+?)s?\b")
 REGION_AFTER = re.compile(r", ([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
 SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n\s*\n")
@@ -91,6 +93,8 @@ def unexplained(
         for edge in (start, stop):
             if splits_a_word(text[max(0, edge - 1) : edge + 1]):
                 return f'"{text[start:stop]}" is only part of a word or a number'
+        if text[start].isdecimal() and SIGN_BEFORE.search(text, max(0, start - 4), start):
+            return f'the sign before "{text[start:stop]}" was not read'
         goes_on = WORDS_LISTED.fullmatch(text, start, stop) and LAST_ITEM.match(text, stop)
         if goes_on or CARRIED_ON.match(text, stop - 1):
             return f'what follows "{text[start:stop]}" was not read'

@@ -61,8 +61,11 @@ class SkillsInReply:
         if skills.pointer.cues(window[-1:])[0] <= CUE_LOGIT or self._sums.is_left_alone:
             return Trace(False, "no result is due")
         (pointing,) = skills.pointer.point([window], "reply")
-        needed, pieces = max(self.threshold, LEAST_CONFIDENCE), pieces[-len(window) :]
-        reading = Reading.likeliest(pointing, pieces)
+        reading = Reading.likeliest(pointing, pieces[-len(window) :])
+        # The window may begin inside a number, or after its sign. The audit must see that.
+        pieces = pieces[-len(window) - 1 :]
+        reading = reading._replace(tags=(None,) * (len(pieces) - len(window)) + reading.tags)
+        needed = max(self.threshold, LEAST_CONFIDENCE)
         return skills.solve(reading, pieces, self._told.given, needed, self.audit)
 
     @cached_property
