@@ -26,6 +26,8 @@ from vsa_jax.block.audit.question import misfit
         ("share", "9 as a percentage of 60 = 15", "9 wrong of 60, % right?", "9 of 60, % right?"),
         ("whole_of", "210 is 40% = 525", "40% read, 210 to go", "40% is 210"),
         ("time_in_zone", "20:00 = 10:00", "What date is it in Tokyo?", "What time is it in Tokyo?"),
+        ("weekday", "yesterday = Friday", "What was the date yesterday?", "What day is that date?"),
+        ("age_now", "born 1980 = 44", "Age next birthday?", "Age last birthday?"),
         ("time_between", "9 to 10:30 = 1 hour 30 minutes", "as a decimal", "in hours and minutes"),
         ("time_after", "2 pm + an hour = 3 pm", "It got moved forward", "Move 2 pm forward"),
         ("date_after", "2 May + 9 days = 11 May", "brought forward 9 days", "put off 9 days"),

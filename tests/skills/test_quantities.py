@@ -22,6 +22,7 @@ SIZES = [
     {"ms": Fraction("0.001"), "min": 60, "hours": 3600, "weeks": 7 * 86400},
     {"m/s": 3600, "km/h": 1000, "mph": 63360 * INCH, "knots": 1852},
     {"bits": 1, "KB": 8000, "GB": 8 * 10**9, "KiB": 8 * 2**10, "GiB": 8 * 2**30},
+    {"US gallons": 768, "US tablespoons": 3, "US tsp": 1},
     {"J": 1, "kJ": 1000, "MJ": 10**6, "kcal": 4184, "Wh": 3600, "kWh": 3_600_000},
     {"Pa": 1, "kPa": 1000, "bar": 10**5, "psi": POUND * Fraction("0.00980665") / INCH**2},
     {"Mbps": 1, "Mb/s": 1, "MBps": 8, "MB/s": 8, "Gbps": 1000},

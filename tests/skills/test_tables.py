@@ -57,6 +57,7 @@ def test_every_layout_gives_the_figures_of_whole_cents(count):
     ("name", "items", "expected"),
     [
         ("median", "212, 187, 240", "212"),
+        ("median", "([212, 187, 240])", "212"),
         ("mode", "4 7 4 9", "4"),
         ("total", "2 kg, 500 g and 250 g", "2.75 kg"),
         ("range", "410, 385 and 460 grams", "75 grams"),

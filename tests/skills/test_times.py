@@ -73,6 +73,13 @@ def test_zones(time, source, target, date, answer):
     assert solve("time_in_zone", x=time, y=source, z=target, **dated) == answer
 
 
+def test_a_zone_that_is_named_twice_must_be_the_same_then():
+    skill, asked = skills.family("times")["time_in_zone"], {"x": ["20:00"], "z": ["UTC"]}
+    assert skill.solve(asked | {"y": ["Seoul", "KST"]}).text == "11:00"
+    with pytest.raises(Declined, match="more than two"):
+        skill.solve(asked | {"y": ["Perth", "Scotland"], "date": ["2025-01-05"]})
+
+
 @pytest.mark.parametrize(
     ("name", "operands", "answer"),
     [

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from fractions import Fraction
+from itertools import product
 from typing import Annotated
 
 from dateutil import tz
@@ -117,12 +118,20 @@ def duration_times(
 @skill("{x} {date} from {y} to {z}")
 def time_in_zone(
     x: Time,
-    y: Place,
-    z: Place,
+    y: tuple[Place, ...],
+    z: tuple[Place, ...],
     date: Annotated[Written | FromToday, parse_moment] | None = None,
     today: Annotated[Written, parse_written] | None = None,
 ) -> Result:
+    """A zone may be named twice, as by its city and its abbreviation."""
     day = date.given(today) if isinstance(date, FromToday) else date
+    shifts = {_only_shift(x, source, target, day) for source, target in product(y, z)}
+    if len(shifts) > 1:
+        raise Declined("more than two time zones are named")
+    return Result(x.write(x.seconds + shifts.pop()))
+
+
+def _only_shift(x: Clock, y: Zone, z: Zone, day: Written | None) -> int:
     if day is None or day.kind == "weekday":
         # People say EST all year, so beside a place it is open which offset is meant.
         if any(a.home and b.rules.utcoffset(None) is None for a, b in ((y, z), (z, y))):
@@ -137,7 +146,7 @@ def time_in_zone(
     shifts = {_shift(own, x.seconds, y, z) for own in days}
     if len(shifts) > 1:
         raise Declined("daylight saving matters here, and the date is not given in full")
-    return Result(x.write(x.seconds + shifts.pop()))
+    return shifts.pop()
 
 
 def _shift(day: dt.date, seconds: int, source: Zone, target: Zone) -> int:

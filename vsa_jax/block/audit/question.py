@@ -36,7 +36,13 @@ TOTALS = r"^(total|add|addition|sum|expression) (?!.*[-*/×÷] )"
 WORKING_DAYS = "working|business|work ?day"
 NO_PERCENTAGE = r"^(?!.*(%|percent))"
 ASKS_FOR_ANOTHER_THING = (
-    Doubt(r"\b(what|which) (date|day)\b|^date in\b", "^time_in_zone ", "asks for a day"),
+    Doubt(r"\b(what|which) day\b|^date in\b", "^time_in_zone ", "asks for a day"),
+    Doubt(
+        r"\b(what|which)(.s| is| was| will)?( be)?( the)? date\b",
+        "^(time_in_zone|weekday) ",
+        "asks for a date",
+    ),
+    Doubt(r"\bnext birthday\b", "^age_now ", "asks for a later age"),
     Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
     Doubt(r"\bby how (much|many)\b", "^(larger|smaller) ", "asks for a difference"),
     Doubt(

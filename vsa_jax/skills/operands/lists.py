@@ -39,6 +39,8 @@ def parse_items(text: str) -> Items:
     """
     check_size(text)
     text = _IN_DATE.sub(rf"\1{_KEPT_COMMA}", " ".join(text.split()))
+    if text[:2] + text[-2:] == "([])":  # as in median([1, 2])
+        text = text[1:-1]
     brackets = next((pair for pair in BRACKETS if text[:1] + text[-1:] == pair), "")
     text = text[1:-1].strip() if brackets else text
     separator = _separator(text)

@@ -45,6 +45,8 @@ US_liquid_quart: US qt; us quart
 US_pint: US pt; us pint
 US_liquid_cup: US cups; us cup
 US_fluid_ounce: US fl oz; us fluid ounce
+US_tablespoon: US tbsp; us tablespoon
+US_teaspoon: US tsp; us teaspoon
 imperial_gallon: imp gal, uk gal; imperial gallon, uk gallon
 imperial_quart: imp qt; imperial quart, uk quart
 imperial_pint: imp pt; imperial pint, uk pint

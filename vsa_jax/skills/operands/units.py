@@ -76,7 +76,8 @@ def _raised(text: str) -> tuple[Name, int] | None:
 
 def parse_units(text: str) -> tuple[Unit, ...]:
     """One unit, or several for one quantity, as in "feet and inches"."""
-    found = [unit_or_none(part) for part in re.split(r"(?i),? and |, | & ", normalised(text))]
+    named = normalised(text).removeprefix("decimal ")
+    found = [unit_or_none(part) for part in re.split(r"(?i),? and |, | & ", named)]
     units = tuple(unit for unit in found if unit)
     if len(units) != len(found):
         raise Declined(f"{text!r} is not a known unit")
@@ -141,6 +142,8 @@ def _size(name: str) -> tuple[Fraction, dict[str, int]]:
         return Fraction(MONTHS[name]), {"months": 1}
     if name == "acre":  # pint's is the old survey acre.
         return 43560 * _size("foot")[0] ** 2, {"[length]": 2}
+    if name.endswith("spoon"):  # pint's are those of the US.
+        name = name.removeprefix("US_")
     size, root = _registry().get_root_units(name, check_nonmult=False)
     return Fraction(size), {k: int(n) for k, n in root.dimensionality.items()} or {"data": 1}
 
