@@ -31,6 +31,7 @@ from vsa_jax.text.messages import conversation
 BATCH = 24
 ALONE_TOKENS = 48
 BRIEFLY = "Give only the answer."
+SETS = ("skills", "stories", "traps", "everyday", "look_alikes", "wording", "prose")
 
 Record = dict[str, Any]
 
@@ -41,7 +42,7 @@ class Options(ModelOptions, FileOptions):
 
     out: Path
     """The figures, as JSON. Every answer goes beside it, compressed."""
-    data: tuple[str, ...] = ("skills", "traps", "everyday", "look_alikes", "wording", "prose")
+    data: tuple[str, ...] = SETS
     """Built-in sets, or JSON Lines with `question`, `answer` and `kind`."""
     run: str = PRETRAINED
     threshold: float | None = None

@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from extract.parts import Part, Split, join_parts, plan_parts
 from extract.settings import comparable, differences
 from extract.shards import Shard
@@ -110,15 +112,14 @@ class Build:
         size = sum(sizes.values()) + TEXT_BYTES_PER_EXAMPLE * sum(map(len, self.examples.values()))
         needed = size + sum(part for path, part in sizes.items() if not path.exists())
         free = shutil.disk_usage(self.run.folder).free
-        need = (
-            f"The cache will take {_size(size)} of disk, and needs {_size(needed)} free to be built"
-        )
+        need = f"The cache will take {decimal(size)} of disk, "
+        need += f"and needs {decimal(needed)} free to be built"
         if needed > free:
             raise UserError(
-                f"{need}, but {_size(free)} is. Free some space, choose another --run, "
+                f"{need}, but {decimal(free)} is. Free some space, choose another --run, "
                 "or lower --train-size or --layers."
             )
-        log(f"{need}; {_size(free)} is.")
+        log(f"{need}; {decimal(free)} is.")
 
     def _publish(self, parts: Sequence[Part], dtype: str) -> None:
         run, settings = self.run, self.settings
@@ -154,7 +155,3 @@ def examples_digest(examples: Iterable[Example]) -> str:
     for example in examples:
         digest.update(json.dumps(example.to_json()).encode())
     return digest.hexdigest()
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

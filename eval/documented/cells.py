@@ -10,6 +10,7 @@ from eval.scoring import wilson_interval
 ROOT = Path(__file__).parents[2]
 SETS = {
     "skills": "skills",
+    "stories": "skills, inside a story",
     "everyday": "everyday arithmetic",
     "wording": "two integers, freely worded",
     "traps": "traps",

@@ -39,7 +39,7 @@ def how_often_wrong() -> Rows:
     for key, title, own in _answer_sets("answers"):
         if key not in ("wording", "prose"):
             right, wrong = (_count(own, "audited", verdict) for verdict in ("right", "wrong"))
-            percent = f"{right[0] / right[1]:.0%}" if key in ("skills", "everyday") else ""
+            percent = f"{right[0] / right[1]:.0%}" if key not in ("traps", *LEFT_ALONE) else ""
             yield title, percent, "{} of {}".format(*wrong)
 
 

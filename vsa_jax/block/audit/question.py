@@ -4,8 +4,8 @@ The answer is of the kind that is asked for, and no phrase changes what the usua
 """
 
 import re
-from typing import NamedTuple
 
+from vsa_jax.block.audit.doubts import DOUBTS
 from vsa_jax.block.audit.units import MEASURES
 from vsa_jax.block.trace import Trace
 from vsa_jax.symbolic.writing import PLAIN_NUMBER
@@ -21,123 +21,11 @@ ANOTHER_DAY = re.compile(r"(?<!to)day\b|next|following|tomorrow|this morning")
 MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 
 
-class Doubt(NamedTuple):
-    phrase: str
-    """A pattern of the message, in lower case."""
-    reading: str
-    """A pattern of the rule's name, a space, and the equation, in lower case."""
-    reason: str
-
-
-ANY = ""
-COUNT = r"(\d+|two|three|four|five|six|seven|eight|nine|ten)"
-SHIFTS = r"^(date|time)_(after|before) "
-TOTALS = r"^(total|add|addition|sum|expression) (?!.*[-*/×÷] )"
-WORKING_DAYS = "working|business|work ?day"
-NO_PERCENTAGE = r"^(?!.*(%|percent))"
-ASKS_FOR_ANOTHER_THING = (
-    Doubt(r"\b(what|which) day\b|^date in\b", "^time_in_zone ", "asks for a day"),
-    Doubt(
-        r"\b(what|which)(.s| is| was| will)?( be)?( the)? date\b",
-        "^(time_in_zone|weekday) ",
-        "asks for a date",
-    ),
-    Doubt(r"\bnext birthday\b", "^age_now ", "asks for a later age"),
-    Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
-    Doubt(r"\bby how (much|many)\b", "^(larger|smaller) ", "asks for a difference"),
-    Doubt(
-        r"\b(wrong|missed)\b.*\b(right|correct|score|grade)",
-        " as a percentage ",
-        "asks for the rest",
-    ),
-    Doubt(r"\bwhat (times|plus|minus|divided|multiplied) ", ANY, "asks for an operand"),
-    Doubt(r"% (more|less|higher|lower) than [a-z]", r"[-+] [\d.]+% ", "may ask for the base"),
-    Doubt(
-        r"\bwhich(ever)?( one)? is (the )?(low|high|great|larg|small|bigg)er\b",
-        r"^(?!larg|small|.*(max|min)\().* [-/] ",
-        "asks for one of them",
-    ),
-    Doubt(r"\b(leftovers?|left over)\b", r"[/÷] [^=≈]*[=≈] \d+\.\d+\Z", "asks for whole things"),
-    Doubt(r"\bby (value|size|length)\b", "^sort_[az]_to", "asks for another order"),
-    Doubt(r"\b(that|which) rounds to\b", ANY, "asks for an operand"),
-    Doubt(
-        r"\bto the (\w+ ){0,2}(cent|penny)\b",
-        r"(ceil|floor)\([^,]*$|, rounded (up|down) =",
-        "asks for cents",
-    ),
-    Doubt(
-        r"(?<!\d) percent (difference|error)|\b(whole|nearest) percent",
-        NO_PERCENTAGE,
-        "asks for a share",
-    ),
-    Doubt(r"\b(left|much change)\b\D*\Z", r"[$£€]\S* - .* = -", "cannot be negative"),
-    Doubt(
-        r"(never ?mind|don.?t bother)([,.!]|\Z| i\b)|(?<!bitwise) (and|etc)\.?\Z",
-        ANY,
-        "leaves the question open",
-    ),
-)
-HAS_TWO_READINGS = (
-    Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
-    Doubt(r"\A(\d\d)/\1\W*\Z", "/", "may be an even split"),
-    Doubt(r"\.\d*(\d)\1\1(…|\.\.\.)", ANY, "may repeat for ever"),
-    Doubt(r"(?<![\w<>=-] )(?<![\w<>=-])[<>≤≥]\d|\bof [<>≤≥]\d", ANY, "is only a bound"),
-    Doubt(r"\b([a-z]{1,2})\$\d.*\b(?!\1\$)[a-z]{1,2}\$\d", ANY, "may be two currencies"),
-    Doubt(r"\b(old style|julian)\b", "date|day", "is another calendar"),
-    Doubt(r"\d!!|[a-z]( [^ !]+){5} [^ !]*\d!\Z", r"\d!", "may be an exclamation"),
-    Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),
-    Doubt(r"\bmoved by\b|\d+ \w+ (early|ahead of)\b", SHIFTS, "may be either way"),
-    Doubt(r"\b(former|latter)\b", "[-/÷^]", "may turn the operands round"),
-    Doubt(r"\d+ \w+ (and|to) \d+ [a-z]\w+", " as a percentage ", "may be two parts of the whole"),
-    Doubt(r"\bmoved .{0,30}\bforward|\bmov\w+ .{0,30}\bback\b", SHIFTS, "may be either way"),
-)
-CHANGES_THE_SUM = (
-    Doubt(
-        rf"\b(me|myself|i) (and|plus) (my )?{COUNT}\b"
-        rf"|\b(me|myself|i|my \w+) (and|plus) (my |her |his )?{COUNT} (?!percent)[a-z]",
-        "[/÷*×] ",
-        "counts one more",
-    ),
-    Doubt(rf"\b{COUNT} \w+ (and|plus) (me|myself)\b", "[/÷*×] ", "counts one more"),
-    Doubt(r"\b(to go|left|remaining)\b", "^whole_of ", "gives the rest"),
-    Doubt(r"\bas (much|many) again\b", ANY, "adds to the amount"),
-    Doubt(r"\b(brought|bring\w*) .{0,30}\bforward", "^(date|time)_after ", "means earlier"),
-    Doubt(r"\bday (after|before) the day\b", SHIFTS, "moves it twice"),
-    Doubt(r"\balready (inclu|has)|\binclu\w+ already", r"\+ [\d.]+% ", "has the percentage in it"),
-    Doubt(r"\blast night\b.*\b(tonight|this evening)", "^time_(between|apart) ", "is a day later"),
-    Doubt(r"\bstrictly\b", "^date_span ", "leaves out both ends"),
-    Doubt(
-        r"\b(sat|sun|(satur|sun)days?|(mon|tues|wednes|thurs|fri)days)\b(?!,? (\w+ )?\d)",
-        WORKING_DAYS,
-        "may change the working week",
-    ),
-    Doubt(
-        r"\b(christmas|easter|thanksgiving|(boxing|new year.?s|labou?r|memorial) day)\b",
-        WORKING_DAYS,
-        "may be a day off",
-    ),
-    Doubt(r"\b(ten|hundred|thousand)ths\b", r"^(?!.*(/|\d\.\d|round))", "are parts of one"),
-    Doubt(
-        r"\b(odometer|meter reading|cumulative|refund\b|by mistake|still owe|already includ)"
-        r"|\bwas \W?[\d.,]+ now\b|\b(put|took|sent) .{1,20} back\b",
-        TOTALS,
-        "says that not all of it adds up",
-    ),
-    Doubt(
-        r"\b(by|warmed|cooled|rose|risen|fell|dropped|(rise|drop|change|difference|increase) of) \d"
-        r"|δt|delta",
-        r"^convert .* in (°|deg|celsius|fahrenheit|kelvin|[cfk] )",
-        "may be a difference of temperatures",
-    ),
-    Doubt(r"\b(grad(ian)?|gon)s?\b", r"\b(sin|cos|tan)\(", "is another unit of angle"),
-)
-
-
 def misfit(text: str, trace: Trace) -> str | None:
     """Why an answer does not fit its message, if it does not."""
     text = (text if len(text) < 2 * EDGE else f"{text[:EDGE]}\n{text[-EDGE:]}").lower().strip()
     read = f"{trace.rule} {trace.equation}".lower()
-    for phrase, reading, reason in (*ASKS_FOR_ANOTHER_THING, *HAS_TWO_READINGS, *CHANGES_THE_SUM):
+    for phrase, reading, reason in DOUBTS:
         if re.search(reading, read) and (said := re.search(phrase, text)):
             return f'"{" ".join(said[0].split()[-5:])}" {reason}'
     if OVER_A_DAY.match(read) and not ANOTHER_DAY.search(text):
