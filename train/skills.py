@@ -47,7 +47,7 @@ class Options(ModelOptions):
     """A Python file of functions marked with @vsa_jax.skill."""
     start_from: str | None = None
     """A block of the same model, whose reader of the built-in skills is trained on."""
-    rounds: int = 5
+    rounds: int = 3
     """How often each built-in phrasing is drawn. Your own skills take one round."""
     epochs: int | None = None
     """Default: 7, or 2 for your own skills, whose reader starts from the built-in one."""
