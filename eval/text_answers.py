@@ -18,8 +18,12 @@ from vsa_jax.text.messages import Message
 
 TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+|[:/]")
 WHOLE_HOUR = re.compile(r":00(?= ?[ap]m\b)")
-# An ordinal's ending, and the stops of "p.m.".
-FLOURISH = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|(?<=[\d ][ap])\.(?=m\b)")
+# An ordinal's ending, the stops of "p.m.", and what may stand before a date.
+FLOURISH = re.compile(
+    r"(?<=\d)(?:st|nd|rd|th)(?: of)?\b|(?<=[\d ][ap])\.(?=m\b)"
+    r"|^(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?(?:the )?(?=(?:[a-z]+ )?\d.* \d{4}$)"
+)
+DOTTED_TIME = re.compile(r"(?<=\d)\.(?=\d\d ?[ap]m\b)")
 EXPONENT_FORM = re.compile(r"-?\d[\d.,]*E[-+]\d+")
 QUANTITY = re.compile(rf"({NUMBER}) ?(\D.*)")
 
@@ -32,7 +36,8 @@ class Question(NamedTuple):
 
 
 def _tokens(text: str) -> list[str]:
-    text = WHOLE_HOUR.sub("", FLOURISH.sub("", text.casefold()))
+    text = WHOLE_HOUR.sub("", DOTTED_TIME.sub(":", FLOURISH.sub("", text.casefold())))
+    text = text.replace(" / ", ", ") if text.count(" / ") > 1 else text
     return [token.replace(",", "") for token in TOKEN.findall(text)]
 
 
@@ -55,6 +60,10 @@ def is_same(answer: str, accepted: str) -> bool:
     (True, True, False)
     >>> is_same("April 4th 2026", "April 4, 2026"), is_same("1:00 p.m.", "1 pm")
     (True, True)
+    >>> is_same("Friday the 3rd of May 2024", "3 May 2024"), is_same("3.25pm", "3:25 pm")
+    (True, True)
+    >>> is_same("9 / 4 / 1", "9, 4, 1"), is_same("9 / 4", "9, 4")
+    (True, False)
     """
     ours, theirs = _tokens(answer), _tokens(accepted)
     if not (ours and theirs):

@@ -157,3 +157,11 @@ def test_answers(name, operands, answer):
 def test_doubt_is_declined(name, operands, reason):
     with pytest.raises(Declined, match=reason):
         solve(name, **operands)
+
+
+def test_a_word_for_a_day_counts_only_in_its_own_direction():
+    today = "1 March 2024"
+    assert solve("date_ago", y="yesterday", today=today) == "29 February 2024"
+    assert solve("date_from_now", y="the day after tomorrow", today=today) == "3 March 2024"
+    with pytest.raises(Declined):
+        solve("date_ago", y="tomorrow", today=today)

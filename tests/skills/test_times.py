@@ -93,6 +93,7 @@ def test_a_zone_that_is_named_twice_must_be_the_same_then():
             {"x": "8:10 last night", "y": "11:45 this morning"},
             "15 hours 35 minutes",
         ),
+        ("time_after", {"x": "9 pm tonight", "y": "12 hours"}, "9:00 am"),
         ("time_between", {"x": "3:40 am", "y": "5:18 that afternoon"}, "13 hours 38 minutes"),
         (
             "duration_sum",

@@ -6,6 +6,7 @@ A date without its year is tried in every kind of year, and must give the same a
 import calendar
 import datetime as dt
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from typing import Annotated
 
@@ -13,6 +14,7 @@ import numpy as np
 from dateutil.relativedelta import relativedelta
 
 from vsa_jax.skills.operands.dates import (
+    DAYS_FROM_TODAY,
     MONTHS,
     WEEKDAYS,
     FromToday,
@@ -51,9 +53,16 @@ def parse_field(text: str) -> str:
     return FIELDS[text.lower()]
 
 
+def parse_distance(direction: int, text: str) -> Period:
+    """From today: a period, or a word such as "tomorrow" that lies in this direction."""
+    days = direction * DAYS_FROM_TODAY.get(text.lower(), 0)
+    return parse_period(f"{days} days" if days > 0 else text)
+
+
 Moment = Annotated[Written | FromToday, parse_moment]
 Stated = Annotated[Written, parse_written]
-Length = Annotated[Period, parse_period]
+Ahead = Annotated[Period, partial(parse_distance, 1)]
+Ago = Annotated[Period, partial(parse_distance, -1)]
 Shift = Annotated[Period, parse_shift]
 Unit = Annotated[Units, parse_units]
 Field = Annotated[str, parse_field]
@@ -74,12 +83,12 @@ def date_before(
 
 
 @skill("{today} + {y}")
-def date_from_now(y: Length, today: Stated, unit: Field | None = None) -> Result:
+def date_from_now(y: Ahead, today: Stated, unit: Field | None = None) -> Result:
     return _shifted(today, y, 1, unit)
 
 
 @skill("{today} - {y}")
-def date_ago(y: Length, today: Stated, unit: Field | None = None) -> Result:
+def date_ago(y: Ago, today: Stated, unit: Field | None = None) -> Result:
     return _shifted(today, y, -1, unit)
 
 

@@ -21,7 +21,7 @@ ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\b(what|which) day\b|^date in\b", "^time_in_zone ", "asks for a day"),
     Doubt(
         r"\b(what|which)(.s| is| was| will)?( be)?( the)? date\b",
-        "^(time_in_zone|weekday) ",
+        r"^time_in_zone |= \w+day$",
         "asks for a date",
     ),
     Doubt(r"\bnext birthday\b", "^age_now ", "asks for a later age"),

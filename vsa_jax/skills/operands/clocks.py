@@ -25,6 +25,10 @@ _HALF = re.compile(
     r"| (?:to|last )(?P<tonight>night))",
     re.I,
 )
+_SAID_TWICE = re.compile(
+    r"(?i)(p\.?m\.?(?= (?:tonight|last night|(?:this|in the) (?:afternoon|evening))$)"
+    r"|a\.?m\.?(?= (?:this|in the) morning$)).*"
+)
 _DIGITS = re.compile(
     r"(?P<hour>\d\d?)(?P<mark>[:.h])(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
     r"(?P<unit> ?(?:hours|hrs|h))?",
@@ -71,6 +75,7 @@ def parse_clock(text: str) -> Clock:
         return Clock(_NAMED[named], marks=(" am", " pm"))
     if near := _NEAR_A_NAMED.fullmatch(text.lower()):
         return _near(_NAMED[near["named"]], _on_the_face(f"{near['minutes']} 12", has_half=True))
+    text = _SAID_TWICE.sub(r"\1", text)
     if not (half := _HALF.fullmatch(text)):
         return _on_the_face(text.lower(), has_half=False)
     clock = _on_the_face(half["time"].lower(), has_half=True)
