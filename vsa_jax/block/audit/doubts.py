@@ -26,7 +26,9 @@ ASKS_FOR_ANOTHER_THING = (
     ),
     Doubt(r"\bnext birthday\b", "^age_now ", "asks for a later age"),
     Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
-    Doubt(r"\bby how (much|many)\b", "^(larger|smaller) ", "asks for a difference"),
+    Doubt(r"\bby how (much|many)\b", "^(larger|smaller|before_)", "asks for a difference"),
+    Doubt(r"\b(bill|meal|price|item) itself\b", "^tax_contained ", "asks for the rest"),
+    Doubt(r"\b(random order|least negative|versions?)\b", "^(sort|smal)", "asks for another order"),
     Doubt(
         r"\b(wrong|missed)\b.*\b(right|correct|score|grade)",
         " as a percentage ",
