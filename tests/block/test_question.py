@@ -30,6 +30,7 @@ from vsa_jax.block.audit.question import misfit
         ("before_rise", "112 before 12% = 100", "By how many did it rise?", "How many before?"),
         ("tax_contained", "the 18% in 59 = 9", "What was the bill itself?", "And the tip itself?"),
         ("smallest", "smallest of -9, -2 = -9", "the least negative", "the most negative"),
+        ("time_after", "14:30 + 12 hour = 02:30", "in 12 hour time", "in 12 hours"),
         ("age_now", "born 1980 = 44", "Age next birthday?", "Age last birthday?"),
         ("time_between", "9 to 10:30 = 1 hour 30 minutes", "as a decimal", "in hours and minutes"),
         ("time_after", "2 pm + an hour = 3 pm", "It got moved forward", "Move 2 pm forward"),

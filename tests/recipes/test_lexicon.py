@@ -19,3 +19,10 @@ def test_a_reader_that_goes_on_keeps_the_marks_of_its_start_but_not_the_words():
 
     assert passed(learn_lexicon(lessons)) == ["3 doubled"]
     assert passed(learn_lexicon(lessons, start=start)) == ["3 doubled", "3 ="]
+
+
+def test_it_also_keeps_the_words_that_its_start_saw_in_expressions():
+    lexicon = learn_lexicon([], start=Lexicon({"apiece": ["expression", "add"]}, {}))
+    around = Around.of_numbers("15 at $2 apiece")
+    assert lexicon.unread(around, "expression") is None
+    assert "apiece" in lexicon.unread(around, "add")

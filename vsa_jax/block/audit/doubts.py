@@ -67,6 +67,7 @@ HAS_TWO_READINGS = (
     Doubt(r"\.\d*(\d)\1\1(…|\.\.\.)", ANY, "may repeat for ever"),
     Doubt(r"(?<![\w<>=-] )(?<![\w<>=-])[<>≤≥]\d|\bof [<>≤≥]\d", ANY, "is only a bound"),
     Doubt(r"\b([a-z]{1,2})\$\d.*\b(?!\1\$)[a-z]{1,2}\$\d", ANY, "may be two currencies"),
+    Doubt(r"\b(12|24)\W?h\w* (time|clock|format)", r"[-+] (12|24)\W?h", "is no length of time"),
     Doubt(r"\b(old style|julian)\b", "date|day", "is another calendar"),
     Doubt(r"\d!!|[a-z]( [^ !]+){5} [^ !]*\d!\Z", r"\d!", "may be an exclamation"),
     Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),

@@ -18,7 +18,8 @@ def learn_lexicon(
 ) -> Lexicon:
     """If `among` is given, no other word bears on an answer from anywhere.
 
-    A short course draws few of the rare marks, so those that `start` knows stay known.
+    A short course draws few of the rare marks, and few of the expressions' phrasings. So what
+    `start` knows of those stays known.
     """
     uses, declined = Counter[str](), Counter[str]()
     near: dict[str, set[str]] = defaultdict(set)
@@ -32,8 +33,8 @@ def learn_lexicon(
             for seen, own in zip((near, anywhere), around, strict=True):
                 for word in words_of(own) if is_answered else ():
                     seen[word] |= part.classes if part.places else {EXPRESSION}
-    for mark, classes in start.near.items() if start else ():
-        near[mark].update(() if mark.isalpha() else classes)
+    for word, classes in start.near.items() if start else ():
+        near[word].update({EXPRESSION} & {*classes} if word.isalpha() else classes)
     sections = read_sections("bearing_words")
     strong, mild = (set(" ".join(sections[name]).split()) for name in ("strong", "mild"))
     marks = {word for word in near if not word.isalpha()}

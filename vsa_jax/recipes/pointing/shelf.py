@@ -1,4 +1,4 @@
-"""Keeps passages' states on disk: a round of lessons has 1.4 GB of them."""
+"""Keeps passages' states on disk: a round of lessons has 2.5 GB of them."""
 
 from collections.abc import Iterable
 from typing import IO
