@@ -30,6 +30,7 @@ from vsa_jax.text.messages import conversation
 
 BATCH = 24
 ALONE_TOKENS = 48
+ALONE_AT_ONCE = 96
 BRIEFLY = "Give only the answer."
 SETS = ("skills", "stories", "traps", "everyday", "look_alikes", "wording", "prose")
 
@@ -113,11 +114,14 @@ def _ask_alone(
     """A reply is right if it holds the answer anywhere."""
     kinds = [question.kind for question in questions]
     rows = [row for row, kind in enumerate(kinds) if kinds[:row].count(kind) < most]
-    chats = [[{"role": "system", "content": BRIEFLY}, *questions[n].messages] for n in rows]
-    replies = lm.generate(chats, max_new_tokens=ALONE_TOKENS, intervene=False)
-    for row, reply in zip(rows, replies, strict=True):
-        is_right = any(gives(reply.text, answer) for answer in questions[row].accepted)
-        records[row]["alone"] = {"verdict": "right" if is_right else "wrong", "said": reply.text}
+    parts = [rows[start : start + ALONE_AT_ONCE] for start in range(0, len(rows), ALONE_AT_ONCE)]
+    for part in track(parts, f"The model alone on {records[0]['set']}", len(parts)):
+        chats = [[{"role": "system", "content": BRIEFLY}, *questions[n].messages] for n in part]
+        replies = lm.generate(chats, max_new_tokens=ALONE_TOKENS, intervene=False)
+        for row, reply in zip(part, replies, strict=True):
+            is_right = any(gives(reply.text, answer) for answer in questions[row].accepted)
+            verdict = "right" if is_right else "wrong"
+            records[row]["alone"] = {"verdict": verdict, "said": reply.text}
 
 
 def _counts(records: Sequence[Record]) -> Record:
