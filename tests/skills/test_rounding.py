@@ -26,7 +26,7 @@ def solve(name, x, **precision):
 def test_it_agrees_with_decimal(name, mode):
     rng = Random(0)
     for _ in range(200):
-        sign = 1 if name in ("round_up", "round_down") else rng.choice((1, -1))
+        sign = rng.choice((1, -1))
         x, n = Decimal(sign * rng.randint(10**4, 10**8)).scaleb(-4), rng.randint(1, 5)
         assert solve(name, x, decimals=n) == str(x.quantize(Decimal(10) ** -n, mode))
         assert Decimal(solve(name, x, figures=n)) == decimal.Context(n, mode).plus(x)
@@ -56,7 +56,6 @@ def test_answers(name, x, precision, answer):
 @pytest.mark.parametrize(
     ("name", "x", "precision"),
     [
-        ("round_up", "-2.5", {}),
         ("round_up", "1210", {}),
         ("round_up", "12.5", {"step": 0}),
         ("round_up", "12.5", {"step": "prime"}),

@@ -53,7 +53,7 @@ def parse_step(text: str) -> Quantity:
     return step
 
 
-def _rounder(whole: Callable[[Fraction], int | Fraction], has_side: bool) -> Callable[..., Result]:
+def _rounder(whole: Callable[[Fraction], int | Fraction]) -> Callable[..., Result]:
     def solve(
         x: Annotated[Quantity, parse_quantity],
         decimals: Annotated[int, parse_decimals] | None = None,
@@ -69,8 +69,6 @@ def _rounder(whole: Callable[[Fraction], int | Fraction], has_side: bool) -> Cal
             decimals = figures - 1 - exponent_of(x.value)
         size = _size(step, x) if step else Fraction(10) ** -(decimals or 0)
         steps = x.value / size
-        if has_side and steps < 0 and steps.denominator != 1:
-            raise Declined("for a negative number, up may be toward zero or away from it")
         if (decimals or 0) < 0 and not figures and whole is _nearest and steps.denominator == 2:
             raise Declined("programs round a half in different ways")
         value = whole(steps) * size
@@ -114,8 +112,8 @@ def _shown(verb: str) -> Callable[[Copied], str]:
 
 
 SKILLS = [
-    Skill.of("round_up", _rounder(math.ceil, has_side=True), _shown("rounded up")),
-    Skill.of("round_down", _rounder(math.floor, has_side=True), _shown("rounded down")),
-    Skill.of("truncate", _rounder(math.trunc, has_side=False), _shown("cut off")),
-    Skill.of("round_nearest", _rounder(_nearest, has_side=False), _shown("rounded")),
+    Skill.of("round_up", _rounder(math.ceil), _shown("rounded up")),
+    Skill.of("round_down", _rounder(math.floor), _shown("rounded down")),
+    Skill.of("truncate", _rounder(math.trunc), _shown("cut off")),
+    Skill.of("round_nearest", _rounder(_nearest), _shown("rounded")),
 ]

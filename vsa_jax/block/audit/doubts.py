@@ -15,6 +15,9 @@ ANY = ""
 COUNT = r"(\d+|two|three|four|five|six|seven|eight|nine|ten)"
 SHIFTS = r"^(date|time)_(after|before) "
 TOTALS = r"^(total|add|addition|sum|expression) (?!.*[-*/×÷] )"
+PICKS = r"^(larger|smaller|largest|smallest) "
+LOW = "small|low|cold|cheap|short|light"
+HIGH = "larg|bigg|great|high|hott|warm|dear|long|tall|heavi"
 WORKING_DAYS = "working|business|work ?day"
 NO_PERCENTAGE = r"^(?!.*(%|percent))"
 ASKS_FOR_ANOTHER_THING = (
@@ -27,7 +30,20 @@ ASKS_FOR_ANOTHER_THING = (
     Doubt(r"\bnext birthday\b", "^age_now ", "asks for a later age"),
     Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
     Doubt(r"\bby how (much|many)\b", "^(larger|smaller|before_)", "asks for a difference"),
-    Doubt(r"\b(bill|meal|price|item) itself\b", "^tax_contained ", "asks for the rest"),
+    Doubt(r"\b(?!tax|vat|gst|tip|fee)\w+ itself\b", "^tax_contained ", "asks for the rest"),
+    Doubt(r"\bun(\w{3,})\b.*\bhow (many|much)\b.* \1\b", "% of ", "asks for the rest"),
+    Doubt(rf"\b(not|isn.t) (the )?({LOW}|{HIGH})(er|est)\b", PICKS, "asks for the other"),
+    Doubt(r"\b(magnitude|absolute)\b", rf"({PICKS}|^sort).*-\d", "leaves out the signs"),
+    Doubt(rf"\b({LOW})est (to|first)\b", " descending ", "asks for another order"),
+    Doubt(rf"\b({HIGH})est (to|first)\b", " ascending ", "asks for another order"),
+    Doubt(r"\btimes\b.*\bslowest (to|first)\b", " ascending ", "asks for another order"),
+    Doubt(r"\bas (text|strings)\b|lexicograph", "(a|de)scending ", "asks for another order"),
+    Doubt(r"\bafter (what|which)\b", "^(date|time)_after ", "asks for the start"),
+    Doubt(r"\bbefore (what|which)\b", "^(date|time)_before ", "asks for the end"),
+    Doubt(
+        r"\blate\b.*\b(was|were) \w+ (due|scheduled)\b\D*\Z", "^(date|time)_after ", "is earlier"
+    ),
+    Doubt(r"\b(until|till?) (midnight|noon)\b", "time from (midnight|noon) to \\d", "is the end"),
     Doubt(r"\b(random order|least negative|versions?)\b", "^(sort|smal)", "asks for another order"),
     Doubt(
         r"\b(wrong|missed)\b.*\b(right|correct|score|grade)",
@@ -56,13 +72,14 @@ ASKS_FOR_ANOTHER_THING = (
     ),
     Doubt(r"\b(left|much change)\b\D*\Z", r"[$£€]\S* - .* = -", "cannot be negative"),
     Doubt(
-        r"(never ?mind|don.?t bother)([,.!]|\Z| i\b)|(?<!bitwise) (and|etc)\.?\Z",
+        r"(never ?mind|don.?t bother)([,.!]|\Z| i\b)|(?<!bitwise) (and|etc)\.?\Z|\band whatever\b",
         ANY,
         "leaves the question open",
     ),
 )
 HAS_TWO_READINGS = (
     Doubt(r"(?<![\d.,-])\d{3}-\d{4}(?![.,]?\d)", " - ", "may be a phone number"),
+    Doubt(r"[a-z]: [\d.]+( / [\d.]+){3}", r"^(expression|divi\w+) ", "may be a list"),
     Doubt(r"\A(\d\d)/\1\W*\Z", "/", "may be an even split"),
     Doubt(r"\.\d*(\d)\1\1(…|\.\.\.)", ANY, "may repeat for ever"),
     Doubt(r"(?<![\w<>=-] )(?<![\w<>=-])[<>≤≥]\d|\bof [<>≤≥]\d", ANY, "is only a bound"),
@@ -110,7 +127,7 @@ CHANGES_THE_SUM = (
     ),
     Doubt(
         r"\b(by|warmed|cooled|rose|risen|fell|dropped|(rise|drop|change|difference|increase) of) \d"
-        r"|δt|delta",
+        r"|\b(gap|interval|swing) of \d|δt|delta",
         r"^convert .* in (°|deg|celsius|fahrenheit|kelvin|[cfk] )",
         "may be a difference of temperatures",
     ),

@@ -19,6 +19,9 @@ MAY_BE_A_PART = re.compile(
 OVER_A_DAY = re.compile(r"time_to_next_day .*= (2[4-9]|[34]\d) hours")
 ANOTHER_DAY = re.compile(r"(?<!to)day\b|next|following|tomorrow|this morning")
 MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
+# Only a negative number is rounded up to zero.
+NEGATIVE_ROUNDED = re.compile(r"round_(up|down) .*= [^\d=]*-[^=]*\Z|round_up .*= [^1-9=]*\Z")
+NAMES_A_SIDE = re.compile(r"\b(floor|ceil|ceiling) ?(\(|of\b|[-\N{MINUS SIGN}])|infinity")
 
 
 def misfit(text: str, trace: Trace) -> str | None:
@@ -32,6 +35,8 @@ def misfit(text: str, trace: Trace) -> str | None:
         return "nothing in the text says that a day has passed"
     if MONEY_SQUARED.search(trace.expression or ""):
         return "money is not multiplied by money"
+    if NEGATIVE_ROUNDED.match(read) and not NAMES_A_SIDE.search(text):
+        return "for a negative number, up may be toward zero or away from it"
     is_a_part = trace.solution is not None and trace.solution.denominator != 1
     if (
         is_a_part

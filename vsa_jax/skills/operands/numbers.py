@@ -23,8 +23,16 @@ _CURRENCIES = {
     "AUD": "aud a$ au$",
     "BRL": "brl r$",
     "CNY": "cny rmb yuan",
-    "PLN": "pln zł",
-    **{sign: sign for sign in "₩₽₺₦₱₪฿"},
+    "PLN": "pln zł zloty",
+    "₩": "₩ krw",
+    "₽": "₽ rouble roubles ruble rubles",
+    "₺": "₺ lira",
+    "₦": "₦ ngn naira",
+    "₪": "₪ shekel shekels",
+    "฿": "฿ thb baht",
+    "₱": "₱",
+    # Several countries have each of these.
+    **{f"{name}s": f"{name} {name}s" for name in ("peso", "shilling", "dirham", "dinar")},
     **{code: code.lower() for code in ("NZD", "SGD", "HKD", "SEK", "NOK", "DKK", "MXN", "ZAR")},
     **{code: code.lower() for code in ("AED", "CZK", "kr")},
 }

@@ -85,6 +85,7 @@ def _priced(currency: str | None) -> Unit:
 def _compound(text: str) -> Quantity | None:
     # The last unit is often left out or cut short: 5'11, 2h30, 2h 30m.
     text = re.sub(r"^(\d+ ?(?:'|ft|foot|feet) ?(?:\d|1[01]))$", r"\1 in", text)
+    text = re.sub(r"^(\d+ ?(?:st|stone) ?(?:\d|1[0-3]))$", r"\1 lb", text)
     text = re.sub(r"(\dh ?[0-5]\d)$", r"\1min", text)
     text = re.sub(r"(\d ?(?:h|hrs?) ?\d+)m\b|(\d)m(?= ?\d+s$)", r"\1\2min", text)
     parts = _parts(text)
