@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -24,3 +25,14 @@ def test_the_command_takes_the_flags_that_its_errors_name(tmp_path):
     how = {"run": str(FIXTURES / "format_3"), "out": tmp_path / "out.json", **OPEN}
     answers.measure(answers.Options(data=(str(path),), encoding="cp1252", column="asked", **how))
     assert json.loads(how["out"].read_text())["sets"]["set"]["n"] == 1
+
+
+def test_the_model_alone_gets_the_first_questions_of_each_kind(tmp_path, monkeypatch):
+    monkeypatch.setattr(answers, "ALONE_AT_ONCE", 2)
+    rows = (f"What is {n} + 2?,{n + 2},{kind}\n" for n, kind in enumerate("aaabab"))
+    (path := tmp_path / "set.csv").write_text("question,answer,kind\n" + "".join(rows))
+    how = {"run": str(FIXTURES / "format_3"), "out": tmp_path / "out.json", **OPEN}
+    answers.measure(answers.Options(data=(str(path),), alone=2, **how))
+    with gzip.open(tmp_path / "out.answers.jsonl.gz") as lines:
+        asked = ["alone" in json.loads(line) for line in lines]
+    assert asked == [True, True, False, True, False, True]
