@@ -31,7 +31,7 @@ class BarePrompter(Prompter):
     def text(self, ids):
         return WORDS.decode(list(ids))
 
-    def _encode(self, text, split_special_tokens):
+    def encode(self, text, split_special_tokens):
         encoded = WORDS.encode(text, add_special_tokens=False)
         return zip(encoded.ids, encoded.offsets, strict=True)
 
