@@ -105,8 +105,8 @@ def fillers(rng: Random) -> Fillers:
     def hours() -> str:
         count = rng.randint(1, rng.choice((6, 12, 12, 60)))
         halves = (f"{count}.5 hours", f"{count} and a half hours", f"{count}.25 hours")
-        spoken = ("half an hour", "an hour and a half", "a quarter of an hour", f"{count}h")
-        spoken += (f"{SMALL[count % 8 + 2]} and a {rng.choice(('half', 'quarter'))} hours",)
+        mixed = f"{SMALL[count % 8 + 2]} and a {rng.choice(('half', 'quarter'))} hours"
+        spoken = ("half an hour", "an hour and a half", "a quarter of an hour", f"{count}h", mixed)
         whole = dates.counted(count, rng.choice(("hour", "hour", "hour", "hr")), rng)
         return rng.choice((whole, whole, whole, rng.choice(halves), rng.choice(spoken)))
 
