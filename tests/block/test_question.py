@@ -69,6 +69,8 @@ from vsa_jax.block.audit.question import misfit
         ("time_between", "8 to 9 = 1 hour", "8 last night to 9 tonight", "8 to 9 last night"),
         ("round_down", "-5.02 rounded down = -6", "Round -5.02 down", "floor(-5.02)"),
         ("round_down", "-5.2 °C rounded down = -6 °C", "the floor is -5.2 °C", "floor of -5.2 °C"),
+        ("round_down", "-1.4 rounded down = -2", "the floor of the freezer, -1.4", "floor of -1.4"),
+        ("round_up", "-5.7 rounded up = -5", "-5.7 up, away from infinity", "ceil(-5.7)"),
         ("round_up", "-0.3 rounded up = 0", "Round -0.3 up", "the ceiling of -0.3"),
         ("tax_contained", "the 25% that $5 includes = 1", "the check itself", "the tip itself"),
         ("expression", "15% of 20 = 3", "15% are unsold. How many sold?", "How many unsold?"),

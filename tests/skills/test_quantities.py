@@ -185,6 +185,7 @@ def test_answers(name, operands, answer):
         ("divide", {"x": "$20", "y": "€10"}, "no fixed ratio"),
         ("divide", {"x": "3 kg", "y": "0"}, "no value"),
         ("divide_up", {"x": "-7", "y": "2"}, "either way"),
+        ("multiply", {"x": "2.125 dinars|3"}, "one reading"),
         ("add", {"x": "80|a quarter"}, "of the amount"),
         ("subtract", {"x": "450", "y": "two fifths"}, "of the amount"),
     ],

@@ -21,7 +21,8 @@ ANOTHER_DAY = re.compile(r"(?<!to)day\b|next|following|tomorrow|this morning")
 MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 # Only a negative number is rounded up to zero.
 NEGATIVE_ROUNDED = re.compile(r"round_(up|down) .*= [^\d=]*-[^=]*\Z|round_up .*= [^1-9=]*\Z")
-NAMES_A_SIDE = re.compile(r"\b(floor|ceil|ceiling) ?(\(|of\b|[-\N{MINUS SIGN}])|infinity")
+# The number must follow at once, as a room has a floor too.
+NAMES_A_SIDE = re.compile(r"\b(floor|ceil|ceiling) ?(\(|of )?[-\N{MINUS SIGN}]\.?\d")
 
 
 def misfit(text: str, trace: Trace) -> str | None:

@@ -31,8 +31,8 @@ _CURRENCIES = {
     "₪": "₪ shekel shekels",
     "฿": "฿ thb baht",
     "₱": "₱",
-    # Several countries have each of these.
-    **{f"{name}s": f"{name} {name}s" for name in ("peso", "shilling", "dirham", "dinar")},
+    # Several countries have each of these. Dinars are left out, as many have three decimals.
+    **{f"{name}s": f"{name} {name}s" for name in ("peso", "shilling", "dirham")},
     **{code: code.lower() for code in ("NZD", "SGD", "HKD", "SEK", "NOK", "DKK", "MXN", "ZAR")},
     **{code: code.lower() for code in ("AED", "CZK", "kr")},
 }
