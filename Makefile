@@ -82,7 +82,7 @@ wheel: setup
 pretrained: setup
 	$(BIN)/python -m extract.dump --run runs/reason --recipe reason --train-size 80000
 	$(BIN)/python -m train.encoder --run runs/reason --epochs 10
-	$(BIN)/python -m train.skills --run runs/reason --dtype int8
+	$(BIN)/python -m train.skills --run runs/reason --dtype int8 --rounds 4 --epochs 9
 	$(BIN)/python -m vsa_jax export --run runs/reason --out vsa_jax/packaged/pretrained --overwrite
 
 pretrained-1.7b: setup

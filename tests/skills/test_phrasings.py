@@ -7,8 +7,10 @@ import pytest
 
 from vsa_jax import skills
 from vsa_jax.recipes.pointing.phrasing import fillers_of, phrasings_of, with_marks, without_marks
+from vsa_jax.recipes.pointing.prompts import INSTRUCTIONS, Prompts
 from vsa_jax.recipes.pointing.questions import SECTION_CLASSES, class_of
-from vsa_jax.skills.classes import EXPRESSION, NOTHING
+from vsa_jax.recipes.wording.sections import read_sections
+from vsa_jax.skills.classes import EXPRESSION, GIVEN, NOTHING
 from vsa_jax.symbolic.rules import Declined
 
 DRAWS = 12
@@ -56,3 +58,12 @@ def test_the_phrasings_of_expressions_expand_and_point_at_nothing():
     assert {*map(class_of, sections)} == {NOTHING, EXPRESSION, *SECTION_CLASSES}
     phrased = [drawn("expressions", line, rng) for lines in sections.values() for line in lines]
     assert [own.text for own in phrased if own.places or not own.text] == []
+
+
+def test_a_system_prompts_sentence_expands_and_points_only_at_what_it_gives():
+    prompts = Prompts(rng := Random(0))
+    for section, lines in read_sections(*INSTRUCTIONS).items():
+        for line in lines:
+            phrased = without_marks(with_marks(line, prompts.fillers, rng))
+            assert phrased.text, line
+            assert set(phrased.copied) == {section} & set(GIVEN), line

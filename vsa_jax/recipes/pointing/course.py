@@ -14,7 +14,7 @@ from vsa_jax.skills.classes import NOTHING
 # Of one round, in training and in validation.
 EXPRESSIONS = {"train": 2000, "validation": 400}
 INTEGERS = {"train": 1400, "validation": 200}
-PROMPTS = {"train": 1000, "validation": 50}
+PROMPTS = {"train": 1500, "validation": 50}
 # The built-in lessons that a user's skills are told apart from, and their own for validation.
 OTHERS = {"train": 5000, "validation": 200}
 OWN_TO_CHECK = 200

@@ -16,6 +16,7 @@ from vsa_jax.skills.classes import NOTHING, PLACES, TODAY, WANTS_MORE
 from vsa_jax.text.messages import Context, Message
 from vsa_jax.text.templates import Fillers
 
+INSTRUCTIONS = ("instructions", "instructions_products")
 SHARES = {NOTHING: 64, WANTS_MORE: 25, PLACES: 5, TODAY: 6}
 WORDS = {
     "name": NAMES,
@@ -44,7 +45,7 @@ def _lines() -> dict[str, list[str]]:
     def others(lines: list[str]) -> list[str]:
         return [line for line in lines if not re.search("(?i)decimals?\\b|today|date", line)]
 
-    lines = dict(read_sections("instructions"))
+    lines = dict(read_sections(*INSTRUCTIONS))
     lines[NOTHING] = lines.pop("harmless") + others(harmless_prompts())
     lines[WANTS_MORE] = lines[WANTS_MORE] + others(read_sections("reason_context")["system format"])
     return lines
