@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from vsa_jax import Trace
-from vsa_jax.block.audit.question import misfit
+from vsa_jax.block.audit.question import misfit, other_unit
 
 
 @pytest.mark.parametrize(
@@ -105,3 +105,21 @@ def test_money_is_not_multiplied_by_money():
 
     assert "money" in misfit("", product("$50 * $7.50"))
     assert misfit("", product("50 * $7.50")) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "vetoed", "passed"),
+    [
+        ("2 * 3 hours = ", "How many minutes are two shifts?", "How many hours are two shifts?"),
+        ("3 x 2 Weeks equals", "Three fortnights, in hours?", "Three fortnights, in Leeds?"),
+        ("So 4 * 2.5kg =", "Convert the four bags to grams", "How many dollars are the bags?"),
+        ("25 * 400 m is ", "How far is it in km?", "Give it in km and in metres."),
+    ],
+)
+def test_a_sum_in_another_unit_than_is_asked_for_is_vetoed(reply, vetoed, passed):
+    assert other_unit(vetoed, reply)
+    assert other_unit(passed, reply) is None
+
+
+def test_a_sum_that_converts_may_be_in_any_unit():
+    assert other_unit("How many minutes are two shifts?", "6 hours * 60 = ") is None

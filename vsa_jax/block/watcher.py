@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from vsa_jax.block.audit import audit
+from vsa_jax.block.audit.question import other_unit
 from vsa_jax.block.expression_reader import ExpressionReader, Passage, StoredCodebook
 from vsa_jax.block.probe import Probe
 from vsa_jax.block.reader import Cue, QuestionReader
@@ -134,6 +135,8 @@ class ExpressionReplyReader:
         calculation = solve()
         if self.audit and (unexplained := audit(text, symbols, in_reply=True)):
             raise Declined(unexplained)
+        if self.audit and (doubt := other_unit(self._asked, text)):
+            raise Declined(doubt)
         if (places := self._places(calculation, symbols)) is not None:
             calculation = solve(places=places)
         if calculation.rounded and "." in calculation.text:
@@ -167,6 +170,11 @@ class ExpressionReplyReader:
         # In a reply that the prompt began, an earlier run may have written it.
         value = self._unrounded.get(number.value) or repeating(number.text)
         return value if value and "." in number.text and number.text not in self._given else None
+
+    @cached_property
+    def _asked(self) -> str:
+        spans = (turn[1:] for turn in self.view.asking_turns if turn.role == "user")
+        return "".join(piece for start, stop in spans for piece in self.view.pieces[start:stop])
 
     @cached_property
     def _given(self) -> str:

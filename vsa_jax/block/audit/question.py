@@ -1,4 +1,4 @@
-"""The rule of the question, for a whole turn from either reader.
+"""The rule of the question, for a whole turn from either reader and for a sum inside a reply.
 
 The answer is of the kind that is asked for, and no phrase changes what the usual words mean.
 """
@@ -6,7 +6,7 @@ The answer is of the kind that is asked for, and no phrase changes what the usua
 import re
 
 from vsa_jax.block.audit.doubts import DOUBTS
-from vsa_jax.block.audit.units import MEASURES
+from vsa_jax.block.audit.units import TIMES, measure_named
 from vsa_jax.block.trace import Trace
 from vsa_jax.symbolic.writing import PLAIN_NUMBER
 
@@ -23,6 +23,8 @@ MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 NEGATIVE_ROUNDED = re.compile(r"round_(up|down) .*= [^\d=]*-[^=]*\Z|round_up .*= [^1-9=]*\Z")
 # The number must follow at once, as a room has a floor too.
 NAMES_A_SIDE = re.compile(r"\b(floor|ceil|ceiling) ?(\(|of )?[-\N{MINUS SIGN}]\.?\d")
+ASKED_UNIT = re.compile(r"\b(?:how many|in|into|to) ([^\W\d]{2,})")
+LAST_UNIT = re.compile(r"\d[ -]?([^\W\d]+) *(?:=|is|equals) *\Z")
 
 
 def misfit(text: str, trace: Trace) -> str | None:
@@ -45,7 +47,23 @@ def misfit(text: str, trace: Trace) -> str | None:
         and (asked := HOW_MANY.search(text))
     ):
         words = re.findall(r"\b[^\W\d]{2,}", asked[0])
-        is_measured = any({word, word.removesuffix("s")} & MEASURES.keys() for word in words)
+        is_measured = any(map(measure_named, words))
         if not (is_measured or trace.rule in ("mean", "median") or MAY_BE_A_PART.search(asked[0])):
             return f'"how many {asked[1]}" may want a whole number'
+    return None
+
+
+def other_unit(question: str, reply: str) -> str | None:
+    """Why a number after `2 * 3 hours =` is in doubt: the model may go on with the unit asked for.
+
+    The reply's text ends where the result is due.
+    """
+    last = LAST_UNIT.search(reply.lower())
+    if not (own := last and measure_named(last[1])):
+        return None
+    alike = TIMES if own.dimension in TIMES else (own.dimension,)
+    asked = filter(None, map(measure_named, ASKED_UNIT.findall(question.lower())))
+    others = sorted({unit.name for unit in asked if unit.dimension in alike})
+    if others and own.name not in others:
+        return f"the sum is in {own.name}, and the question asks for {others[0]}"
     return None

@@ -65,16 +65,20 @@ MEASURES = {
 }
 
 
+def measure_named(word: str) -> Measure | None:
+    """In lower case, and singular or plural."""
+    return MEASURES.get(word) or (MEASURES.get(word.removesuffix("s")) if word[2:] else None)
+
+
 def measure_at(own: Alignment, place: int) -> Measure | None:
     word, before = own.at(place).lower, own.at(place - 1)
     # A short name is a unit only after a number or a slash, and "second" also counts things.
     is_placed = before.value is not None or before.lower in ("/", "per", "°", "in", "to")
     if (word.isalpha() and len(word) < 2) or word in ("second", "min", "night", "gig"):
         return MEASURES.get(word) if is_placed and word[:1] else None
-    measure = MEASURES.get(word) or (MEASURES.get(word.removesuffix("s")) if word[2:] else None)
     if word.startswith("pound") and any(other.lower in ("£", "gbp") for other in own.lexemes):
         return MEASURES["£"]
-    return measure
+    return measure_named(word)
 
 
 def check_units(own: Alignment, start: int, stop: int, in_reply: bool) -> None:
