@@ -70,6 +70,13 @@ ASKS_FOR_ANOTHER_THING = (
         NO_PERCENTAGE,
         "asks for a share",
     ),
+    Doubt(
+        r"(percent(age)?|%) (drop|fall|decrease|increase|rise|growth|change|reduction|gain|loss)\b",
+        r"^(?!.*\().* as a percentage of ",
+        "asks for a change",
+    ),
+    Doubt(r"\b(just|only) the (tip|tax|vat|gst|fee|discount)\b", r"[-+] [\d.]+% ", "is the part"),
+    Doubt(r"\b(not|aren.t|non)\W(working|business)", WORKING_DAYS, "asks for the rest"),
     Doubt(r"\b(left|much change)\b\D*\Z", r"[$£€]\S* - .* = -", "cannot be negative"),
     Doubt(
         r"(never ?mind|don.?t bother)([,.!]|\Z| i\b)|(?<!bitwise) (and|etc)\.?\Z|\band whatever\b",
@@ -89,6 +96,17 @@ HAS_TWO_READINGS = (
     Doubt(r"\d!!|[a-z]( [^ !]+){5} [^ !]*\d!\Z", r"\d!", "may be an exclamation"),
     Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),
     Doubt(r"\bmoved by\b|\d+ \w+ (early|ahead of)\b", SHIFTS, "may be either way"),
+    Doubt(
+        r"(?s)\A(?!.*\b(between|of|minus|subtract)\b|.*[-\N{MINUS SIGN}]).*\b(difference|gap)\b",
+        r"^\w+ [^=]* - [^=]*= -",
+        "may be the other way round",
+    ),
+    Doubt(
+        r"\b(i meant?|scratch that|strike that|no,? wait|(ugh|oh|um|er|wait),? no)\b"
+        r"|\d[.,!] actually\b",
+        ANY,
+        "may take back what was said",
+    ),
     Doubt(r"\b(former|latter)\b", "[-/÷^]", "may turn the operands round"),
     Doubt(r"\d+ \w+ (and|to) \d+ [a-z]\w+", " as a percentage ", "may be two parts of the whole"),
     Doubt(r"\bmoved .{0,30}\bforward|\bmov\w+ .{0,30}\bback\b", SHIFTS, "may be either way"),
