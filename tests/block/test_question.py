@@ -93,6 +93,8 @@ from vsa_jax.block.audit.question import misfit, other_unit
         ("change", "change from 15 to 20 = 33", "15, and 20 yesterday", "15 yesterday, and 20"),
         ("expression", "85 + 20% = 102", "85 plus 20%. Just the tip", "85 plus 20%, with the tip"),
         ("subtraction", "48 - 50 = -2", "48, then 50. The difference?", "difference of 48 and 50"),
+        ("subtraction", "48 - 50 = -2", "48, then 50. Up by how much?", "48 - 50 is how much?"),
+        ("divide_down", "9 ÷ 2, rounded down = 4", "9 / 2, don't round it", "9 / 2, round it down"),
         ("expression", "ceil(9/2) = 5", "9/2 rounded up, I mean down", "9/2 rounded up"),
         ("median", "median of 5, 8 = 6", "Median of 5, 8. Actually, the sum", "Median of 5, 8"),
         ("date_span", "working days in May = 22", "Which are not working days?", "Working days?"),

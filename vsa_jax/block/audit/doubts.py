@@ -76,6 +76,7 @@ ASKS_FOR_ANOTHER_THING = (
         "asks for a change",
     ),
     Doubt(r"\b(just|only) the (tip|tax|vat|gst|fee|discount)\b", r"[-+] [\d.]+% ", "is the part"),
+    Doubt(r"\b(not|don.?t|without|no) round", r"round|floor|ceil", "asks for every digit"),
     Doubt(r"\b(not|aren.t|non)\W(working|business)", WORKING_DAYS, "asks for the rest"),
     Doubt(r"\b(left|much change)\b\D*\Z", r"[$£€]\S* - .* = -", "cannot be negative"),
     Doubt(
@@ -97,7 +98,8 @@ HAS_TWO_READINGS = (
     Doubt(r"\bdivided? ([\d.,]+ )?into [\d.,]+[?!]?\Z", "[/÷] ", "may divide either way"),
     Doubt(r"\bmoved by\b|\d+ \w+ (early|ahead of)\b", SHIFTS, "may be either way"),
     Doubt(
-        r"(?s)\A(?!.*\b(between|of|minus|subtract)\b|.*[-\N{MINUS SIGN}]).*\b(difference|gap)\b",
+        r"(?s)\A(?!.*\b(between|of|minus|subtract)\b|.*[-\N{MINUS SIGN}])"
+        r".*\b(difference|gap|by how (much|many))\b",
         r"^\w+ [^=]* - [^=]*= -",
         "may be the other way round",
     ),
