@@ -34,6 +34,9 @@ from vsa_jax.storage.files import CHECKSUMS, changed_settings, read_record, stag
 from vsa_jax.storage.hub import open_run
 from vsa_jax.storage.run import BUILT_IN, OWN, PRETRAINED, RECORD, SKILLS_FILE, Run, content_digest
 
+# A reader that goes on from another has seen more than its own course, so its audit knows as much.
+ROUNDS_FOR_WORDS = 4
+
 
 @dataclass(frozen=True)
 class Options(ModelOptions):
@@ -55,6 +58,8 @@ class Options(ModelOptions):
     seed: int = 0
     overwrite: bool = False
     """Replace a reader that was trained with other settings."""
+    replies: int = 1
+    """How often a round draws each built-in phrasing of a statement inside a reply."""
 
     @property
     def epochs_or_default(self) -> int:
@@ -63,6 +68,7 @@ class Options(ModelOptions):
 
 def train(options: Options) -> None:
     require_positive(rounds=options.rounds, epochs=options.epochs, members=options.members)
+    require_positive(replies=options.replies)
     require_seed(options.seed)
     if options.distributed:
         raise UserError("The skills train in one process. Leave out --distributed.")
@@ -78,6 +84,7 @@ def train(options: Options) -> None:
     }
     settings |= {"source": content_digest(code)} if code else {"rounds": options.rounds}
     settings |= {"start_from": options.start_from} if options.start_from else {}
+    settings |= {"replies": options.replies} if options.replies > 1 and not code else {}
     folder = run.pointers / (OWN if own else BUILT_IN)
     with run.lock():
         goes_on = options.start_from and _is_a_copy(folder, source.pointers / BUILT_IN)
@@ -161,7 +168,7 @@ def _fit(
     if own:
         draw = partial(own_course, own_topic(own.values()), options.seed)
     else:
-        draw = partial(built_in_course, options.rounds, options.seed)
+        draw = partial(built_in_course, options.rounds, options.seed, replies=options.replies)
     course = [*draw("train")]
     budget = Budget(options.epochs_or_default, options.seed, options.members)
     progress = run.unfinished("skills", settings)
@@ -173,6 +180,8 @@ def _fit(
         pointer = fit_pointer(shelf, vocabulary, budget, progress, earlier)
     # A user's course declines every other skill's question, so it takes common words for warnings.
     warnings = start.lexicon.anywhere if own and start else None
+    if start and not own and options.rounds < ROUNDS_FOR_WORDS:
+        course = [*built_in_course(ROUNDS_FOR_WORDS, options.seed, "train")]
     lessons = (lesson for shard in course for lesson in shard)
     lexicon = learn_lexicon(lessons, warnings, start.lexicon if start and not own else None)
     figures = validate(pointer, [*passages([*draw("validation")])])

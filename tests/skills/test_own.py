@@ -76,7 +76,7 @@ def test_the_docs_example():
     assert [to_roman(n) for n in (4, 1994, 3888, 0)] == ["IV", "MCMXCIV", "MMMDCCCLXXXVIII", None]
 
 
-def few_lessons(rounds, seed, split):
+def few_lessons(rounds, seed, split, replies=1):
     """The tiny model knows no English, so it is asked in marks."""
     rng = Random(split)
 

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from vsa_jax import skills
+from vsa_jax.recipes.pointing.course import built_in_course
 from vsa_jax.recipes.pointing.phrasing import fillers_of, phrasings_of, with_marks, without_marks
 from vsa_jax.recipes.pointing.prompts import INSTRUCTIONS, Prompts
 from vsa_jax.recipes.pointing.questions import SECTION_CLASSES, class_of
@@ -67,3 +68,11 @@ def test_a_system_prompts_sentence_expands_and_points_only_at_what_it_gives():
             phrased = without_marks(with_marks(line, prompts.fillers, rng))
             assert phrased.text, line
             assert set(phrased.copied) == {section} & set(GIVEN), line
+
+
+def test_more_draws_of_replies_multiply_their_lessons():
+    def count_replies(draws):
+        shards = built_in_course(1, 0, "validation", draws)
+        return sum(own.messages[-1].role == "assistant" for shard in shards for own in shard)
+
+    assert count_replies(3) == 3 * count_replies(1) > 0

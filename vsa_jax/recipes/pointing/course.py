@@ -8,7 +8,7 @@ from vsa_jax.recipes.pointing.integers import integer_lessons
 from vsa_jax.recipes.pointing.lessons import Lesson
 from vsa_jax.recipes.pointing.phrasing import Phrased
 from vsa_jax.recipes.pointing.prompts import Prompts
-from vsa_jax.recipes.pointing.questions import Questions, Topic
+from vsa_jax.recipes.pointing.questions import REPLY, Questions, Topic
 from vsa_jax.skills.classes import NOTHING
 
 # Of one round, in training and in validation.
@@ -20,8 +20,11 @@ OTHERS = {"train": 5000, "validation": 200}
 OWN_TO_CHECK = 200
 
 
-def built_in_course(rounds: int, seed: int, split: str) -> Iterator[list[Lesson]]:
-    """A round draws each phrasing once. No shard depends on another, or on how many there are."""
+def built_in_course(rounds: int, seed: int, split: str, replies: int = 1) -> Iterator[list[Lesson]]:
+    """A round draws each phrasing once, or `replies` times if it is of a reply, as those are few.
+
+    No shard depends on another, or on how many there are.
+    """
     for index in range(rounds if split == "train" else 1):
         key = f"{seed}/{split}/{index}"
         yield expression_lessons(split, EXPRESSIONS[split], Random(key))
@@ -30,6 +33,7 @@ def built_in_course(rounds: int, seed: int, split: str) -> Iterator[list[Lesson]
         yield [prompts.lesson() for _ in range(PROMPTS[split])]
         for name, topic in Topic.built_in().items():
             templates = topic.templates(held_out=split != "train")
+            templates += [own for own in templates if own[0].startswith(REPLY)] * (replies - 1)
             yield [*Questions(topic, Random(f"{key}/{name}")).lessons(templates)]
 
 
