@@ -64,6 +64,7 @@ TREACHEROUS = {
     "3,1416 * 100": "314.16",
     "12345,678 minus 5": "12340.678",
     "1500,250 plus 1": "1501.25",
+    "1234567890123456789 + 1": "1234567890123456790",
     "5--3": "8",
     "10--4": "14",
     "- 5 + 3": "-2",
@@ -253,7 +254,7 @@ def test_the_docs_example_of_attaching(capsys):
 
 @pytest.mark.parametrize(
     "question",
-    ["", "1234567890123456789 + 1", "5 mod 0", "9^9^9", "word " * 300 + "2+2", "word " * 9000],
+    ["", "1234567890" * 11 + " + 1", "5 mod 0", "9^9^9", "word " * 300 + "2+2", "word " * 9000],
     ids=lambda text: f"{text[:16]}:{len(text)}",
 )
 def test_turns_past_its_limits_are_declined(lm, question):
