@@ -13,7 +13,6 @@ VARIANTS = {
     "apps": "apps' prompts",
     "q8": "Q8_0",
     "q4": "Q4_K_M",
-    "rebuilt": "after `make pretrained`",
     **{name: f"`pretrained-{name}`" for name in ("smollm3", "1.7b")},
     **{name: f"`{name}-block`" for name in ("roman", "gpt2")},
 }
