@@ -23,9 +23,9 @@ MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 NEGATIVE_ROUNDED = re.compile(r"round_(up|down) .*= [^\d=]*-[^=]*\Z|round_up .*= [^1-9=]*\Z")
 # The number must follow at once, as a room has a floor too.
 NAMES_A_SIDE = re.compile(r"\b(floor|ceil|ceiling) ?(\(|of )?[-\N{MINUS SIGN}]\.?\d")
-# Words that give a number its role, each with the reading in which it has the opposite one.
 AMOUNT = r"[$£€]?(\d[\d,]*(?:\.\d+)?)"
 EARLIER = r"(?:last (?:year|month|week|quarter|time)|yesterday)"
+# Words that give a number its role, each with the reading in which it has the opposite one.
 ROLES = (
     (rf"\bout of (?:the |my |our )?{AMOUNT}", rf"^\w+ {AMOUNT} as a percentage of"),
     (rf"\b{EARLIER}(?: it)?(?: was|:)? {AMOUNT}", rf"change from \S+ to {AMOUNT}"),
