@@ -89,6 +89,11 @@ from vsa_jax.block.audit.question import misfit, other_unit
         ("convert", "5 K in °C = -268.15", "A gap of 5 K", "A gas at 5 K"),
         ("share", "9 as a percentage of 60 = 15", "60, now 9. Percent drop?", "9 of 60, percent?"),
         ("share", "96 as a percentage of 60 = 160", "Out of 96, 60 grew", "96 out of 60"),
+        ("share", "96 as a percentage of 60 = 160", "96 seeds, 60 grew", "96 of the 60 planned"),
+        ("share", "6 as a percentage of 9 = 67", "Out of the total of 6, 9", "A tip of 6 on 9"),
+        ("share", "6 as a percentage of 9 = 67", "What percent of 6 is 9", "What % of 9 is 6"),
+        ("change", "percent change from 8 to 6 = -25", "8 to 6, the decrease", "It fell. Change?"),
+        ("expression", "ceil(9/2) = 5", "9/2 rounded up, sorry, down", "Sorry, 9/2 rounded up"),
         ("change", "change from 15 to 20 = 33", "Now 15, last year 20", "Last year 15, now 20"),
         ("change", "change from 15 to 20 = 33", "15, and 20 yesterday", "15 yesterday, and 20"),
         ("expression", "85 + 20% = 102", "85 plus 20%. Just the tip", "85 plus 20%, with the tip"),
@@ -108,6 +113,11 @@ def test_a_phrase_that_changes_the_question_vetoes(rule, equation, vetoed, passe
     trace = Trace(True, "", rule, solution=value, expression=expression, written=answer)
     assert misfit(vetoed, trace)
     assert misfit(passed, trace) is None
+
+
+def test_equal_numbers_cannot_be_swapped():
+    trace = Trace(True, "", "share", solution=100, expression="50 as a percentage of 50")
+    assert misfit("50 out of 50", trace) is None
 
 
 def test_money_is_not_multiplied_by_money():

@@ -75,6 +75,11 @@ ASKS_FOR_ANOTHER_THING = (
         r"^(?!.*\().* as a percentage of ",
         "asks for a change",
     ),
+    Doubt(
+        r"(?s)\A(?!.*\bchange).*\b(decreas|drop|f[ae]ll|reduc|declin|los[se])\w*",
+        r"percent change .*[=≈] -",
+        "asks for a size, with no sign",
+    ),
     Doubt(r"\b(just|only) the (tip|tax|vat|gst|fee|discount)\b", r"[-+] [\d.]+% ", "is the part"),
     Doubt(r"\b(not|don.?t|without|no) round", r"round|floor|ceil", "asks for every digit"),
     Doubt(r"\b(not|aren.t|non)\W(working|business)", WORKING_DAYS, "asks for the rest"),
@@ -105,7 +110,8 @@ HAS_TWO_READINGS = (
     ),
     Doubt(
         r"\b(i meant?|scratch that|strike that|no,? wait|(ugh|oh|um|er|wait),? no)\b"
-        r"|\d[.,!] actually\b",
+        r"|\d[.,!] actually\b"
+        r"|\d.{0,40}\b(sorry|oops|rather|correction)\W{1,3}(up|down|make (it|that)|\d)",
         ANY,
         "may take back what was said",
     ),

@@ -6,6 +6,7 @@ The answer is of the kind that is asked for, and no phrase changes what the usua
 import re
 
 from vsa_jax.block.audit.doubts import DOUBTS
+from vsa_jax.block.audit.roles import swapped
 from vsa_jax.block.audit.units import TIMES, measure_named
 from vsa_jax.block.trace import Trace
 from vsa_jax.symbolic.writing import PLAIN_NUMBER
@@ -23,14 +24,6 @@ MONEY_SQUARED = re.compile(r"[$£€][\d.,]+ [*×] [$£€][\d.,]+\Z")
 NEGATIVE_ROUNDED = re.compile(r"round_(up|down) .*= [^\d=]*-[^=]*\Z|round_up .*= [^1-9=]*\Z")
 # The number must follow at once, as a room has a floor too.
 NAMES_A_SIDE = re.compile(r"\b(floor|ceil|ceiling) ?(\(|of )?[-\N{MINUS SIGN}]\.?\d")
-AMOUNT = r"[$£€]?(\d[\d,]*(?:\.\d+)?)"
-EARLIER = r"(?:last (?:year|month|week|quarter|time)|yesterday)"
-# Words that give a number its role, each with the reading in which it has the opposite one.
-ROLES = (
-    (rf"\bout of (?:the |my |our )?{AMOUNT}", rf"^\w+ {AMOUNT} as a percentage of"),
-    (rf"\b{EARLIER}(?: it)?(?: was|:)? {AMOUNT}", rf"change from \S+ to {AMOUNT}"),
-    (rf"{AMOUNT} {EARLIER}\b", rf"change from \S+ to {AMOUNT}"),
-)
 ASKED_UNIT = re.compile(r"\b(?:how many|in|into|to) ([^\W\d]{2,})")
 LAST_UNIT = re.compile(r"\d[ -]?([^\W\d]+) *(?:=|is|equals) *\Z")
 
@@ -42,10 +35,8 @@ def misfit(text: str, trace: Trace) -> str | None:
     for phrase, reading, reason in DOUBTS:
         if re.search(reading, read) and (said := re.search(phrase, text)):
             return f'"{" ".join(said[0].split()[-5:])}" {reason}'
-    for phrase, opposite in ROLES:
-        said, taken = re.search(phrase, text), re.search(opposite, read)
-        if said and taken and said[1].replace(",", "") == taken[1].replace(",", ""):
-            return f'"{said[0]}" was read in the other number\'s place'
+    if why := swapped(text, read):
+        return why
     if OVER_A_DAY.match(read) and not ANOTHER_DAY.search(text):
         return "nothing in the text says that a day has passed"
     if MONEY_SQUARED.search(trace.expression or ""):
