@@ -74,6 +74,7 @@ from vsa_jax.block.audit.question import misfit, other_unit
         ("round_up", "-0.3 rounded up = 0", "Round -0.3 up", "the ceiling of -0.3"),
         ("tax_contained", "the 25% that $5 includes = 1", "the check itself", "the tip itself"),
         ("expression", "15% of 20 = 3", "15% are unsold. How many sold?", "How many unsold?"),
+        ("weekday", "weekday of 7 May 2010 = Friday", "Which week of term?", "Which week day?"),
         ("larger", "larger of 2 and 7 = 7", "Which is not the larger?", "Not sure: the larger?"),
         ("larger", "larger of -4 and 3 = 3", "larger in magnitude", "larger in value"),
         ("sort_down", "1, 2 in descending order = 2, 1", "coldest to warmest", "warmest first"),

@@ -27,6 +27,7 @@ ASKS_FOR_ANOTHER_THING = (
         r"^time_in_zone |= \w+day$",
         "asks for a date",
     ),
+    Doubt(r"\b(what|which) week\b(?!.?day)|\bweek number", r"= \w+day$", "asks for a week"),
     Doubt(r"\bnext birthday\b", "^age_now ", "asks for a later age"),
     Doubt(r"\bas a decimal\b", r"[=≈] .*\d(:| \w+ )\d", "asks for one number"),
     Doubt(r"\bby how (much|many)\b", "^(larger|smaller|before_)", "asks for a difference"),
