@@ -53,7 +53,7 @@ class Options(ModelOptions):
     rounds: int = 3
     """How often each built-in phrasing is drawn. Your own skills take one round."""
     epochs: int | None = None
-    """Default: 7, or 2 for your own skills, whose reader starts from the built-in one."""
+    """Default: 7, or 3 for your own skills, whose reader starts from the built-in one."""
     members: int = 2
     seed: int = 0
     overwrite: bool = False
@@ -63,7 +63,7 @@ class Options(ModelOptions):
 
     @property
     def epochs_or_default(self) -> int:
-        return self.epochs or (2 if self.skills else 7)
+        return self.epochs or (3 if self.skills else 7)
 
 
 def train(options: Options) -> None:
@@ -166,7 +166,7 @@ def _fit(
         return vocabulary.passages(states.of_course(course))
 
     if own:
-        draw = partial(own_course, own_topic(own.values()), options.seed)
+        draw = partial(own_course, own_topic(own.values(), options.seed), options.seed)
     else:
         draw = partial(built_in_course, options.rounds, options.seed, replies=options.replies)
     course = [*draw("train")]

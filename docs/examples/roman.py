@@ -8,7 +8,8 @@ VALUES |= {"X": 10, "IX": 9, "V": 5, "IV": 4, "I": 1}
     phrasings=[
         "{What is|What's|Give me|Show} {number} {in|as|using} Roman {numerals|numbers}{?|}",
         "{Write|Convert|Turn|Express|Put} {the number |the year |}{number} {in|to|into} Roman numerals.",
-        "{How do you|How would I|How did the Romans} write {number}{| in Roman numerals| the Roman way}?",
+        "{How do you|How would I} write {number} {in Roman numerals|the Roman way}?",
+        "How did the Romans write {number}?",
         "{Roman numeral|The Roman numeral|What is the Roman numeral} {for|of} {number}{?|}",
         "{number} {to|->|in} {roman|Roman numerals}",
         "{I need|I'd like|We want} {number} {engraved|written|printed} in Roman numerals. {What is it|What do I put}?",

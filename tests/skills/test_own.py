@@ -12,6 +12,8 @@ from train import skills as training
 from vsa_jax import NeurosymbolicLM, UserError, skill
 from vsa_jax.cli import export
 from vsa_jax.recipes.pointing.lessons import Lesson
+from vsa_jax.recipes.pointing.own_near_misses import OwnNearMisses
+from vsa_jax.recipes.pointing.own_wording import OwnWording
 from vsa_jax.recipes.pointing.phrasing import marked, without_marks
 from vsa_jax.skills.own import load_skills
 from vsa_jax.symbolic.rules import Declined
@@ -97,6 +99,8 @@ def test_skills_are_trained_added_and_exported(tmp_path, monkeypatch):
         monkeypatch.setattr(f"{module}.built_in_course", few_lessons)
     monkeypatch.setattr("vsa_jax.recipes.pointing.own_topic.DRAWS_A_SKILL", 400)
     monkeypatch.setattr("vsa_jax.recipes.pointing.questions.Questions._dressed", lambda _, t: t)
+    monkeypatch.setattr(OwnWording, "question", OwnWording.phrasing)
+    monkeypatch.setattr(OwnNearMisses, "draw", lambda _: "@ #")
     monkeypatch.setattr("vsa_jax.recipes.pointing.questions.CHANGED_SHARE", 0)
     monkeypatch.setattr("vsa_jax.recipes.pointing.questions.CONTEXT_SHARE", 0)
     run, own = shutil.copytree(FIXTURES / "format_3", tmp_path / "run"), tmp_path / "own.py"

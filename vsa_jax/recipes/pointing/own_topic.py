@@ -1,6 +1,5 @@
 """A user's skills as a topic: their phrasings, with drawn operands."""
 
-import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 from fractions import Fraction
@@ -8,6 +7,8 @@ from functools import partial
 from random import Random
 from typing import Any, get_args
 
+from vsa_jax.recipes.pointing.own_near_misses import OwnNearMisses
+from vsa_jax.recipes.pointing.own_wording import OwnWording
 from vsa_jax.recipes.pointing.prompts import DATE_FORMS
 from vsa_jax.recipes.pointing.questions import Topic
 from vsa_jax.recipes.reason.data.doubt import odd_words
@@ -16,21 +17,22 @@ from vsa_jax.skills.classes import NOTHING
 from vsa_jax.skills.own import OwnSkill, written
 from vsa_jax.text.templates import Fillers
 
-DRAWS_A_SKILL = 1500
+DRAWS_A_SKILL = 3000
+MANY_EXAMPLES = 200
 
 
-def own_topic(skills: Iterable[OwnSkill]) -> Topic:
-    """Its few phrasings stand many times, so that one round is enough."""
+def own_topic(skills: Iterable[OwnSkill], seed: int) -> Topic:
+    """Its few phrasings stand in many wordings, so that one round is enough."""
     sections: dict[str, list[str]] = {}
     operands: dict[str, tuple[OwnSkill, str]] = {}
-    for own in skills:
+    wordings = [OwnWording(own, Random(f"{seed}/{own.name}")) for own in skills]
+    key_words = {word for wording in wordings for word in wording.key_words}
+    for wording in wordings:
+        own, misses = wording.own, OwnNearMisses(wording, key_words)
         operands |= {f"{own.name}.{name}": (own, name) for name in own.types}
-        for section, lines, draws in (
-            (own.name, own.phrasings, DRAWS_A_SKILL),
-            (f"{NOTHING} {own.name}", own.near_misses, DRAWS_A_SKILL // 4),
-        ):
-            named = [re.sub(r"\{(\w+)\}", rf"{{\1:{own.name}.\1}}", line) for line in lines]
-            sections[section] = named * -(-draws // max(1, len(lines)))
+        slots = {ord(c): f"{{{name}:{own.name}.{name}}}" for name, c in wording.stand_ins.items()}
+        for section, draw in ((own.name, wording.question), (f"{NOTHING} {own.name}", misses.draw)):
+            sections[section] = [draw().translate(slots) for _ in range(DRAWS_A_SKILL)]
 
     def fillers(rng: Random) -> Fillers:
         return {key: partial(_operand, *operand, rng) for key, operand in operands.items()}
@@ -39,8 +41,12 @@ def own_topic(skills: Iterable[OwnSkill]) -> Topic:
 
 
 def _operand(own: OwnSkill, name: str, rng: Random) -> str:
-    if name in own.examples:
-        return written(rng.choice(own.examples[name]))
+    if examples := own.examples.get(name):
+        example = rng.choice(examples)
+        # A few words would be learnt by heart, in place of where a word stands.
+        is_a_word = isinstance(example, str) and example.isalpha()
+        if not (is_a_word and len(examples) < MANY_EXAMPLES and rng.random() < 0.7):
+            return written(example)
     return _drawn(own.types[name], rng)
 
 
