@@ -2,9 +2,10 @@
 
 from vsa_jax.block.copying import Place
 from vsa_jax.block.operand_audit import Around, Lexicon
-from vsa_jax.recipes.pointing.lessons import Lesson
+from vsa_jax.recipes.pointing.lessons import Lesson, Part
 from vsa_jax.recipes.pointing.lexicon import learn_lexicon
 from vsa_jax.recipes.pointing.phrasing import Phrased
+from vsa_jax.text.messages import Message
 
 FIRST = [Place("x", 0, 1)]
 
@@ -26,3 +27,11 @@ def test_it_also_keeps_the_words_that_its_start_saw_in_expressions():
     around = Around.of_numbers("15 at $2 apiece")
     assert lexicon.unread(around, "expression") is None
     assert "apiece" in lexicon.unread(around, "add")
+
+
+def test_a_statement_inside_a_reply_vouches_for_its_own_words_but_not_for_those_before_it():
+    reply = "It was halved:\n3 doubled is"
+    part = Part("reply", 0, len(reply), frozenset(["add"]), (Place("x", 15, 16),))
+    lexicon = learn_lexicon([Lesson((Message("assistant", reply),), (part,))])
+    assert lexicon.unread(Around.of("3 doubled", FIRST), "add") is None
+    assert "halved" in lexicon.unread(Around.of("3 halved", FIRST), "add")

@@ -1,16 +1,25 @@
 """Learns which words bear on an answer, and with which skills each was seen, for the audit."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
 
-from vsa_jax.block.operand_audit import Around, Lexicon, words_of
-from vsa_jax.recipes.pointing.lessons import Lesson
+from vsa_jax.block.operand_audit import OPERAND, Around, Lexicon, words_of
+from vsa_jax.recipes.pointing.lessons import Lesson, Part
 from vsa_jax.recipes.wording.sections import read_sections
 from vsa_jax.skills.classes import EXPRESSION, NOTHING
 
 # A word bears on an answer from anywhere if nearly all of its many questions are to be left alone.
 FEWEST_USES = 20
 LEAST_SHARE_DECLINED = 0.85
+LEAD_END = re.compile(r"[.:!?]\s|\n")
+
+
+def _words_of_a_statement(reply: str, part: Part) -> set[str]:
+    """The sentences before it were drawn at random, and vouch for nothing."""
+    blanked = Around.of(reply, part.places).whole
+    breaks = LEAD_END.finditer(blanked, 0, blanked.index(OPERAND))
+    return words_of(blanked[max((found.end() for found in breaks), default=0) :])
 
 
 def learn_lexicon(
@@ -33,6 +42,10 @@ def learn_lexicon(
             for seen, own in zip((near, anywhere), around, strict=True):
                 for word in words_of(own) if is_answered else ():
                     seen[word] |= part.classes if part.places else {EXPRESSION}
+        for part in (part for part in parts if part.role == "reply" and part.places):
+            for word in _words_of_a_statement(messages[-1].content, part):
+                near[word] |= part.classes
+                anywhere[word] |= part.classes
     for word, classes in start.near.items() if start else ():
         near[word].update({EXPRESSION} & {*classes} if word.isalpha() else classes)
     sections = read_sections("bearing_words")
