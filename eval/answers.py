@@ -1,10 +1,12 @@
-"""`python -m eval.answers`: how many whole turns a block answers rightly, and how many wrongly.
+"""`python -m eval.answers`: how many questions a block answers rightly, and how many wrongly.
 
-An answer is written for certain once it is read, so only the layers below the read layer are run.
+An answer is written for certain once it is read, so only the layers below the read layer are run,
+unless a question's reply has been begun.
 """
 
 import gzip
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +18,8 @@ from rich.table import Table
 
 from eval.questions import BUILT_IN
 from eval.text_answers import Question, gives, is_same, read_questions
+from vsa_jax.block.core import TrainedBlock
+from vsa_jax.block.trace import Trace
 from vsa_jax.cli.command import run_command
 from vsa_jax.errors import UserError, require_positive
 from vsa_jax.generation.pipeline import Pipeline, plan
@@ -29,12 +33,16 @@ from vsa_jax.tables.options import PLAIN, FileOptions
 from vsa_jax.text.messages import conversation
 
 BATCH = 24
+BEGUN_TOKENS = 24
 ALONE_TOKENS = 48
 ALONE_AT_ONCE = 96
 BRIEFLY = "Give only the answer."
 SETS = ("skills", "stories", "traps", "everyday", "look_alikes", "wording", "prose")
 
 Record = dict[str, Any]
+Blocks = Mapping[str, TrainedBlock]
+Traces = Iterator[tuple[int, str, Trace]]
+"""Each with its question's row, and its block's name."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class Options(ModelOptions, FileOptions):
     out: Path
     """The figures, as JSON. Every answer goes beside it, compressed."""
     data: tuple[str, ...] = SETS
-    """Built-in sets, or JSON Lines with `question`, `answer` and `kind`."""
+    """Built-in sets, or JSON Lines with `question`, `answer`, `kind` and `begun`."""
     run: str = PRETRAINED
     threshold: float | None = None
     """By default, the block's own."""
@@ -89,23 +97,50 @@ def _in_apps(questions: Sequence[Question]) -> Iterator[Question]:
 
 
 def _read(pipeline: Pipeline, name: str, questions: Sequence[Question]) -> list[Record]:
-    prompts = [pipeline.prompter.prompt(conversation(own.messages)) for own in questions]
-    blocks = {"audited": pipeline.block, "bare": replace(pipeline.block, audit=False)}
     records: list[Record] = [
         {"set": name, "kind": own.kind, "question": own.messages[-1]["content"]}
         | {"accepted": own.accepted}
         for own in questions
     ]
-    batches = plan(prompts, BATCH)
-    for rows in track(batches, f"Reading {name}", len(batches)):
-        views = pipeline.inspect([prompts[row] for row in rows])
-        for method, block in blocks.items():
-            for row, trace in zip(rows, block.observe(views), strict=True):
-                is_right = any(is_same(trace.answer or "", a) for a in questions[row].accepted)
-                verdict = "declined" if not trace.fired else "right" if is_right else "wrong"
-                said = trace.equation if trace.fired else trace.reason
-                records[row][method] = {"verdict": verdict, "said": said}
+    blocks = {"audited": pipeline.block, "bare": replace(pipeline.block, audit=False)}
+    for traces in (_of_turns, _of_begun_replies):
+        for row, method, trace in traces(pipeline, blocks, name, questions):
+            is_right = any(is_same(trace.answer or "", a) for a in questions[row].accepted)
+            verdict = "declined" if not trace.fired else "right" if is_right else "wrong"
+            said = trace.equation if trace.fired else trace.reason
+            records[row][method] = {"verdict": verdict, "said": said}
     return records
+
+
+def _of_turns(
+    pipeline: Pipeline, blocks: Blocks, name: str, questions: Sequence[Question]
+) -> Traces:
+    rows = [row for row, own in enumerate(questions) if not own.is_begun]
+    prompts = [pipeline.prompter.prompt(conversation(questions[row].messages)) for row in rows]
+    batches = plan(prompts, BATCH) if rows else []
+    for batch in track(batches, f"Reading {name}", len(batches)):
+        views = pipeline.inspect([prompts[index] for index in batch])
+        for method, block in blocks.items():
+            for index, trace in zip(batch, block.observe(views), strict=True):
+                yield rows[index], method, trace
+
+
+def _of_begun_replies(
+    pipeline: Pipeline, blocks: Blocks, name: str, questions: Sequence[Question]
+) -> Traces:
+    """Only a result that comes before any other word counts."""
+    rows = [row for row, own in enumerate(questions) if own.is_begun]
+    parts = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+    for part in track(parts, f"Going on with {name}", len(parts)):
+        chats = [questions[row].messages for row in part]
+        for method, block in blocks.items():
+            lm = NeurosymbolicLM(replace(pipeline, block=block))
+            for row, reply in zip(
+                part, lm.generate(chats, max_new_tokens=BEGUN_TOKENS), strict=True
+            ):
+                fires = (own for own in reply.traces if own.fired)
+                due = (own for own in fires if not re.search(r"\w", reply.text[: own.start]))
+                yield row, method, next(due, Trace(False, "no result was written"))
 
 
 def _ask_alone(

@@ -34,6 +34,11 @@ class Question(NamedTuple):
     """Empty where no bare answer is right."""
     kind: str
 
+    @property
+    def is_begun(self) -> bool:
+        """Then its last message is the start of the reply, and the answer is due at its end."""
+        return self.messages[-1]["role"] == "assistant"
+
 
 def _tokens(text: str) -> list[str]:
     text = WHOLE_HOUR.sub("", DOTTED_TIME.sub(":", FLOURISH.sub("", text.casefold())))
@@ -103,16 +108,17 @@ def _answer(row: Row, column: str) -> str:
 
 
 def read_questions(path: Path, options: FileOptions = PLAIN) -> list[Question]:
-    """`answer` or `solution`, `also`, `kind`, `system` and `context` are all optional."""
+    """`answer` or `solution`, `also`, `kind`, `system`, `context` and `begun` are all optional."""
     questions = []
     for row in question_rows(TextFile.read(path, options.encoding), options):
         system = [Message("system", row.text("system"))] if row.has("system") else []
         asked = Message("user", row.text("question", may_be_blank=True))
+        begun = [Message("assistant", row.text("begun"))] if row.has("begun") else []
         answers = [_answer(row, column) for column in ("answer", "solution") if row.has(column)]
         also = row.cells.get("also")
         questions.append(
             Question(
-                [own._asdict() for own in (*system, *row.messages("context"), asked)],
+                [own._asdict() for own in (*system, *row.messages("context"), asked, *begun)],
                 [*answers, *map(str, also if isinstance(also, list) else ())],
                 row.text("kind") if row.has("kind") else path.stem,
             )

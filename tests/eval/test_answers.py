@@ -36,3 +36,15 @@ def test_the_model_alone_gets_the_first_questions_of_each_kind(tmp_path, monkeyp
     with gzip.open(tmp_path / "out.answers.jsonl.gz") as lines:
         asked = ["alone" in json.loads(line) for line in lines]
     assert asked == [True, True, False, True, False, True]
+
+
+@pytest.mark.hub
+@pytest.mark.usefixtures("_optimised")
+def test_a_begun_reply_is_scored_by_what_is_written_next(packaged_lm, tmp_path, monkeypatch):
+    monkeypatch.setattr(answers.Pipeline, "load", lambda *_: packaged_lm._pipeline)
+    rows = ("Go on.,So 12 * 34 =,408", "What is 2 + 3?,,5", "Go on.,So 12 * 34 =,1", "2 + 3?,Hm,5")
+    (path := tmp_path / "set.csv").write_text("\n".join(["question,begun,answer", *rows]))
+    answers.measure(answers.Options(data=(str(path),), out=tmp_path / "out.json"))
+    with gzip.open(tmp_path / "out.answers.jsonl.gz") as lines:
+        verdicts = [json.loads(line)["audited"]["verdict"] for line in lines]
+    assert verdicts == ["right", "right", "wrong", "declined"]
