@@ -12,7 +12,7 @@ from vsa_jax.recipes.pointing.questions import REPLY, Questions, Topic
 from vsa_jax.skills.classes import NOTHING
 
 # Of one round, in training and in validation.
-EXPRESSIONS = {"train": 2000, "validation": 400}
+EXPRESSIONS = {"train": 3000, "validation": 400}
 INTEGERS = {"train": 1400, "validation": 200}
 PROMPTS = {"train": 1500, "validation": 50}
 # The built-in lessons that a user's skills are told apart from, and their own for validation.
@@ -48,4 +48,4 @@ def own_course(topic: Topic, seed: int, split: str) -> Iterator[list[Lesson]]:
         for messages, parts in shard
         if parts and parts[0].role == "question"
     ]
-    yield rng.sample(questions, min(len(questions), OTHERS[split]))
+    yield Random(f"{seed}/{split}").sample(questions, min(len(questions), OTHERS[split]))

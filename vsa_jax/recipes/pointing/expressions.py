@@ -18,9 +18,20 @@ MIXED_KINDS = (
 SPELLS_A_NUMBER = {*DIGITS, *NUMBER_MARKS, *SCALES}
 MODIFIES = {"swap", "%", "(", ")", ";", "then", "floor", "ceil", *ROUNDINGS}
 ONE_STEP = re.compile(
-    r"(- )?([-*/&|]|\+( \+)*|//|xor|gcd|lcm|difference|logbase|sum|mean|max|min)?( -)?"
+    r"(- )?(?P<step>[-*/&|]|\+( \+)*|//|xor|gcd|lcm|difference|logbase|sum|mean|max|min)?( -)?"
     r"|(([*^]|lcm) )?mod( ([*^]|lcm))?"
 )
+# Were any skill right for any step, an average could be learnt as a division.
+SKILLS_OF_A_STEP = {
+    "+": ("add", "total", "percent_added"),
+    "-": ("subtract", "difference", "percent_off"),
+    "*": ("multiply", "multiplication", "percent_of"),
+    "/": ("divide", "divide_down", "divide_up", "whole_of"),
+    "sum": ("add", "total"),
+    "mean": ("mean",),
+    "max": ("larger", "largest"),
+    "min": ("smaller", "smallest"),
+}
 CONVERSATIONS = 12
 
 
@@ -36,4 +47,6 @@ def _classes(example: Example) -> list[str]:
     if example.symbols is None:
         return [NOTHING, ANY_SKILL] if example.family in MIXED_KINDS else [NOTHING]
     steps = [s for s in example.symbols if s not in SPELLS_A_NUMBER | MODIFIES]
-    return [EXPRESSION, ANY_SUM] if ONE_STEP.fullmatch(" ".join(steps)) else [EXPRESSION]
+    if not (step := ONE_STEP.fullmatch(" ".join(steps))):
+        return [EXPRESSION]
+    return [EXPRESSION, *SKILLS_OF_A_STEP.get((step["step"] or "").partition(" ")[0], [ANY_SUM])]

@@ -2,8 +2,8 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from random import Random
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from vsa_jax.recipes.pointing.phrasing import (
     fillers_of,
     marked,
     phrasing_files,
+    phrasings_of,
     with_marks,
     without_marks,
 )
@@ -33,6 +34,9 @@ STAND_INS = 0xF000
 CHANGED_SHARE = 0.09
 CONTEXT_SHARE = 0.25
 CONTEXTS = 5
+CHATTY_LEAD_SHARE = 0.2
+BARE_REQUEST_SHARE = 0.3
+BARE_REQUESTS = ("Work it out.", "Can you help me plan this?", "Go on.", "What do you suggest?")
 REPLY = "reply "
 # The last has no skill: it shows what the transcriber is to read, and what only looks like that.
 TOPICS = (*FAMILIES, "expressions")
@@ -46,12 +50,14 @@ class Topic(NamedTuple):
 
     sections: Sections
     fillers: Callable[[Random], Fillers]
+    requests: Sequence[str] = ()
+    """Questions of the family, to stand before its replies."""
 
     @classmethod
     def built_in(cls) -> dict[str, "Topic"]:
         """One for each file of phrasings."""
         return {
-            name: cls(read_sections(name), partial(fillers_of, family))
+            name: cls(read_sections(name), partial(fillers_of, family), _questions_of(family))
             for family in TOPICS
             for name in phrasing_files(family)
         }
@@ -64,6 +70,12 @@ class Topic(NamedTuple):
             for line in lines
             if held_out in (None, zlib.crc32(line.encode()) % HELD_OUT_ONE_IN == 0)
         ]
+
+
+@cache
+def _questions_of(family: str) -> list[str]:
+    sections = phrasings_of(family).items()
+    return [line for name, lines in sections if not name.startswith(REPLY) for line in lines]
 
 
 def class_of(section: str) -> str:
@@ -136,6 +148,8 @@ class Questions:
         sentences = re.findall(r"(?s).+?(?:[.:]\s+|\n+)", recorded["reply"])
         first = rng.randrange(len(sentences) + 1)
         lead = "".join(sentences[first : first + rng.choice([0, 1, 1, 2])]).lstrip()
+        if rng.random() < CHATTY_LEAD_SHARE:
+            lead = self._part("context") + rng.choice([" ", " ", "\n\n"])
         reply = lead + phrased.text
         due = Part.of(
             Phrased(phrased.text) if name == NOTHING else phrased, "reply", [name], len(lead)
@@ -145,5 +159,11 @@ class Questions:
         early = [len(lead) + n for n, c in enumerate(phrased.text[:last_operand]) if c == " "]
         cuts += rng.sample(early, min(1, len(early)))
         others = (Part("reply", 0, cut, frozenset([NOTHING])) for cut in cuts)
-        asked = Message("user", rng.choice(["Work it out.", "Can you help me plan this?"]))
-        return Lesson((asked, Message("assistant", reply)), (due._replace(start=0), *others))
+        messages = Message("user", self._request()), Message("assistant", reply)
+        return Lesson(messages, (due._replace(start=0), *others))
+
+    def _request(self) -> str:
+        """What a reply answers. It colours the reply's states, so it must tell nothing of them."""
+        if self.rng.random() < BARE_REQUEST_SHARE:
+            return self.rng.choice(BARE_REQUESTS)
+        return without_marks(self._expanded(self.rng.choice(self.topic.requests))).text
