@@ -77,7 +77,8 @@ ASKS_FOR_ANOTHER_THING = (
         "asks for a change",
     ),
     Doubt(
-        r"(?s)\A(?!.*\bchange).*\b(decreas|drop|f[ae]ll|reduc|declin|los[se])\w*",
+        r"(?s)\A(?!.*\b(change|increase|rise|gain|growth))"
+        r".*\b((decreas|reduc|declin)\w+|drop(s|ped)?|fall(s|en)?|fell|loss|lose)\b",
         r"percent change .*[=≈] -",
         "asks for a size, with no sign",
     ),
@@ -112,7 +113,7 @@ HAS_TWO_READINGS = (
     Doubt(
         r"\b(i meant?|scratch that|strike that|no,? wait|(ugh|oh|um|er|wait),? no)\b"
         r"|\d[.,!] actually\b"
-        r"|\d.{0,40}\b(sorry|oops|rather|correction)\W{1,3}(up|down|make (it|that)|\d)",
+        r"|\d.{0,40}\b(sorry,?|oops,?|rather,?|correction:) (up|down|make (it|that)|\d)",
         ANY,
         "may take back what was said",
     ),

@@ -7,12 +7,12 @@ EARLIER = r"(?:last (?:year|month|week|quarter|time)|yesterday)"
 OF = r"of (?:(?:the|an?|my|our|all|those|these|total|possible|of) )*"
 # Words that give a number its role, each with the reading in which it has the opposite one.
 ROLES = (
-    (rf"(?:\bout|percent|percentage|%) {OF}{AMOUNT}", rf"^\w+ {AMOUNT} as a percentage of"),
+    (rf"(?:\bout|what percent(?:age)?|what ?%) {OF}{AMOUNT}", rf"^\w+ {AMOUNT} as a percentage of"),
     (rf"\b{EARLIER}(?: it)?(?: was|:)? {AMOUNT}", rf"change from \S+ to {AMOUNT}"),
     (rf"{AMOUNT} {EARLIER}\b", rf"change from \S+ to {AMOUNT}"),
 )
 SHARE = re.compile(rf"\w+ {AMOUNT} as a percentage of {AMOUNT} [=≈]")
-NAMED_AS_A_WHOLE = re.compile(rf"(?:\b{OF}|/ ?){AMOUNT}")
+NAMED_AS_A_WHOLE = re.compile(rf"(?:\b{OF}|\bover |[/÷] ?)(?:[a-z]{{3}} )?{AMOUNT}")
 
 
 def swapped(text: str, read: str) -> str | None:
