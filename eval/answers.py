@@ -98,7 +98,8 @@ def _in_apps(questions: Sequence[Question]) -> Iterator[Question]:
 
 def _read(pipeline: Pipeline, name: str, questions: Sequence[Question]) -> list[Record]:
     records: list[Record] = [
-        {"set": name, "kind": own.kind, "question": own.messages[-1]["content"]}
+        {"set": name, "kind": own.kind, "question": own.messages[-1 - own.is_begun]["content"]}
+        | ({"begun": own.messages[-1]["content"]} if own.is_begun else {})
         | {"accepted": own.accepted}
         for own in questions
     ]

@@ -93,3 +93,53 @@ def test_the_asking_is_taken_off_a_question(question, core):
 def test_a_few_example_words_are_joined_by_others_but_examples_with_a_shape_are_not():
     assert len({phrased.copied["word"][0] for phrased in drawn([bare], "bare")}) > 100
     assert {phrased.copied["name"][0] for phrased in drawn([initials], "initials")} == {"Jo Bloggs"}
+
+
+def declared(name, phrasings, returns=str, **more):
+    def function(x: str) -> returns: ...
+
+    function.__name__ = name
+    return skill(phrasings=phrasings, **more)(function)
+
+
+def plain(templates):
+    return {re.sub(r"\{.*?\}", "X", text).lower().strip("?.") for text in templates}
+
+
+def test_a_skill_and_its_inverse_share_no_question_and_decline_none_of_the_others():
+    there = declared("there", ["Convert {x} to binary.", "What is {x} in binary?"])
+    back = declared("back", ["Convert {x} from binary.", "What is binary {x} in decimal?"])
+    sections = {name: plain(own) for name, own in own_topic([there, back], 0).sections.items()}
+    assert not sections["there"] & sections["back"]
+    assert not (sections["there"] | sections["back"]) & sections["none there"]
+    assert not (sections["there"] | sections["back"]) & sections["none back"]
+
+
+@pytest.mark.parametrize(
+    ("phrasing", "returns", "gives"),
+    [
+        ("What is the Roman numeral for {x}?", str, True),
+        ("Put {||||||||||||||the year }{x} in Roman numerals.", str, True),
+        ("What is the value of the Roman numeral {x}?", int, False),
+        ("Convert {x} from Morse.", str, False),
+        ("Is {x} a palindrome?", bool, False),
+    ],
+)
+def test_a_topic_is_asked_for_only_where_it_is_the_result(phrasing, returns, gives):
+    assert OwnWording(declared("f", [phrasing], returns), Random(0)).gives_its_topic is gives
+
+
+def test_a_key_word_keeps_its_digits():
+    sections = own_topic([declared("f", ["What is {x} in ROT13?"])], 0).sections
+    assert all("ROT13" in text for text in sections["f"])
+    assert not plain(sections["f"]) & plain(sections["none f"])
+
+
+def test_a_pronoun_is_never_quoted_in_place_of_the_operand():
+    sections = own_topic([declared("f", ['Rot the word "{x}".'])], 0).sections
+    assert not any(re.search('"(it|this|that)"', text) for text in sections["f"])
+
+
+def test_examples_in_capitals_are_a_code_and_are_not_joined_by_words():
+    own = declared("f", ["Decode {x}"], examples={"x": ["XIV"]})
+    assert {phrased.copied["x"][0].upper() for phrased in drawn([own], "f")} == {"XIV"}

@@ -1,7 +1,7 @@
 """Twins of a user's questions that ask for something else, so that a key word is not enough."""
 
 import re
-from collections.abc import Container
+from collections.abc import Iterable
 
 from vsa_jax.recipes.pointing.own_frames import filled, framed, words_under
 from vsa_jax.recipes.pointing.own_wording import OwnWording
@@ -13,9 +13,12 @@ FEWEST_WORDS = 5
 
 
 class OwnNearMisses:
-    def __init__(self, wording: OwnWording, taken: Container[str]) -> None:
-        """`taken` has the key words of all the user's skills, which would ask for another."""
+    def __init__(self, wording: OwnWording, others: Iterable[OwnWording]) -> None:
+        """None of them may be a question of the user's `others`."""
         self.wording, self.rng, self.messages = wording, wording.rng, Wording(wording.rng, places=4)
+        theirs = {word for other in others for word in other.key_words}
+        self.has_a_sibling = not theirs.isdisjoint(wording.key_words)
+        taken = theirs.union(wording.key_words)
         self.other_words = [
             [word for word in sorted(words) if word.lower() not in taken]
             for words in (words_under("other subjects"), odd_words())
@@ -50,7 +53,7 @@ class OwnNearMisses:
         for word in words:
             other = rng.choice(rng.choice(self.other_words))
             other = other.title() if word.istitle() else other
-            if uses[word.lower()] >= 1 and rng.random() < DROPPED_SHARE:
+            if uses[word.lower()] >= 1 and not self.has_a_sibling and rng.random() < DROPPED_SHARE:
                 other = ""
             elif rng.random() < QUALIFIED_SHARE:
                 other = framed("qualified", rng, key=word, other=other)
@@ -68,7 +71,8 @@ class OwnNearMisses:
         return framed(f"not the {core.kind}", self.rng, thing=core.text, task=core.text)
 
     def _other_use(self) -> str | None:
-        if not (topic := self.wording.topic(self.wording.phrasing())):
+        topic = self.wording.topic(self.wording.phrasing())
+        if not (topic and self.wording.gives_its_topic) or self.has_a_sibling:
             return None
         text = framed("not by topic", self.rng, topic=topic, operand=self._operand())
         # A skill may itself decode, or say whether a thing is valid.

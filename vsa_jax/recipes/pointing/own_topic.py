@@ -26,9 +26,9 @@ def own_topic(skills: Iterable[OwnSkill], seed: int) -> Topic:
     sections: dict[str, list[str]] = {}
     operands: dict[str, tuple[OwnSkill, str]] = {}
     wordings = [OwnWording(own, Random(f"{seed}/{own.name}")) for own in skills]
-    key_words = {word for wording in wordings for word in wording.key_words}
     for wording in wordings:
-        own, misses = wording.own, OwnNearMisses(wording, key_words)
+        own = wording.own
+        misses = OwnNearMisses(wording, (other for other in wordings if other is not wording))
         operands |= {f"{own.name}.{name}": (own, name) for name in own.types}
         slots = {ord(c): f"{{{name}:{own.name}.{name}}}" for name, c in wording.stand_ins.items()}
         for section, draw in ((own.name, wording.question), (f"{NOTHING} {own.name}", misses.draw)):
@@ -44,7 +44,7 @@ def _operand(own: OwnSkill, name: str, rng: Random) -> str:
     if examples := own.examples.get(name):
         example = rng.choice(examples)
         # A few words would be learnt by heart, in place of where a word stands.
-        is_a_word = isinstance(example, str) and example.isalpha()
+        is_a_word = isinstance(example, str) and example.isalpha() and example[1:].islower()
         if not (is_a_word and len(examples) < MANY_EXAMPLES and rng.random() < 0.7):
             return written(example)
     return _drawn(own.types[name], rng)

@@ -6,16 +6,17 @@ From those alone, a reader learns their every word, and not which of them matter
 import re
 from collections import Counter
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_type_hints
 
 from vsa_jax.recipes.pointing.own_frames import filled, framed, frames, words_under
 from vsa_jax.skills.own import OwnSkill
 
 STAND_INS = 0xE100
-WORD = re.compile(r"[^\W\d_]+(?:'\w+)?")
+WORD = re.compile(r"\w+(?:['-]\w+)*")
+QUOTE = r"[\"'`\u2018-\u201d]"
 SENTENCE_BREAK = re.compile(r"[?.!] |\\n|\n")
 DRAWS_FOR_KEY_WORDS = 200
-LEAST_SHARE_IN_A_TOPIC = 0.125
+COMMON_SHARE = 0.125
 UNCHANGED_SHARE, BY_TOPIC_SHARE, APART_SHARE, STORY_SHARE = 0.15, 0.35, 0.25, 0.2
 SWAPPED_SHARE, INFLECTED_SHARE = 0.25, 0.3
 
@@ -39,10 +40,14 @@ class OwnWording:
         self.own, self.rng = own, rng
         self.stand_ins = {name: chr(STAND_INS + n) for n, name in enumerate(own.types)}
         plain = words_under("verbs", "joins", "plain")
-        drawn = (WORD.findall(self.phrasing().lower()) for _ in range(DRAWS_FOR_KEY_WORDS))
-        uses = Counter(word for words in drawn for word in words if word not in plain)
+        drawn = [self.phrasing() for _ in range(DRAWS_FOR_KEY_WORDS)]
+        uses = Counter(word for word in WORD.findall(" ".join(drawn).lower()) if word not in plain)
         self.key_words = {word: count / DRAWS_FOR_KEY_WORDS for word, count in uses.items()}
         """The words that say what is asked, each with its uses to a phrasing."""
+        self.common_words = {word for word in uses if self.key_words[word] >= COMMON_SHARE}
+        is_yes_or_no = get_type_hints(own.declared).get("return") in (bool, bool | None)
+        self.gives_its_topic = not (is_yes_or_no or any(map(self._starts_from_its_topic, drawn)))
+        """As "12 in binary" does, and neither "12 from binary" nor "is 12 binary?"."""
 
     def question(self) -> str:
         is_unchanged = self.rng.random() < UNCHANGED_SHARE
@@ -53,7 +58,8 @@ class OwnWording:
 
     def reworded(self) -> str:
         text, (operand, *others) = self.phrasing(), self.stand_ins.values()
-        if not others and self.rng.random() < BY_TOPIC_SHARE and (topic := self.topic(text)):
+        is_by_topic = self.gives_its_topic and not others and self.rng.random() < BY_TOPIC_SHARE
+        if is_by_topic and (topic := self.topic(text)):
             return framed("by topic", self.rng, topic=topic, operand=operand)
         return self.framed_anew(text)
 
@@ -67,7 +73,8 @@ class OwnWording:
         if not others and operand in text and rng.random() < APART_SHARE:
             typed = f"apart {self.own.types[name].__name__}"
             section = typed if typed in frames() and rng.random() < 0.4 else "apart"
-            question = re.sub(rf"(the \w+ )?{operand}", rng.choice(["it", "that", "this"]), text)
+            named = rf"(the \w+ )?{QUOTE}?{operand}{QUOTE}?"
+            question = re.sub(named, rng.choice(["it", "that", "this"]), text)
             text = framed(section, rng, operand=operand, question=question)
         return text[:1].upper() + text[1:]
 
@@ -99,15 +106,16 @@ class OwnWording:
 
     def topic(self, text: str) -> str | None:
         """From its first common key word to its last, if no operand stands between them."""
-        common = [
-            word
-            for word in WORD.finditer(text)
-            if self.key_words.get(word[0].lower(), 0) >= LEAST_SHARE_IN_A_TOPIC
-        ]
+        common = [word for word in WORD.finditer(text) if word[0].lower() in self.common_words]
         if not common:
             return None
         topic = text[common[0].start() : common[-1].end()]
         return None if any(operand in topic for operand in self.stand_ins.values()) else topic
+
+    def _starts_from_its_topic(self, text: str) -> bool:
+        key, operand = "|".join(self.common_words), "|".join(self.stand_ins.values())
+        starts = rf"\bfrom (an? |the )?({key})\b|\b(the|is) (({key}) )+{QUOTE}?({operand})"
+        return bool(key and re.search(starts, text.lower()))
 
     def _alike(self, word: str) -> str:
         rng = self.rng
