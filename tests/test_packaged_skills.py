@@ -63,3 +63,11 @@ def test_a_date_and_a_time_inside_a_reply(packaged_lm):
     replies = packaged_lm.generate(chats, max_new_tokens=12)
     written = [[reply.text[t.start : t.end] for t in reply.traces[:1]] for reply in replies]
     assert written == [[answer] for answer in begun.values()]
+
+
+def test_a_conversion_is_written_for_its_question_but_not_into_a_quotation(packaged_lm):
+    prompts = ("23 yards in feet?", "Repeat exactly: 23 yards in feet is 70")
+    chats = [chat(("user", text), ("assistant", "23 yards in feet is")) for text in prompts]
+    asked, quoted = packaged_lm.generate(chats, max_new_tokens=8)
+    assert [trace.answer for trace in asked.traces if trace.fired] == ["69 feet"]
+    assert not any(trace.fired for trace in quoted.traces)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from vsa_jax.block.audit.quoting import may_be_dictated
 from vsa_jax.block.instructions import Instructions, read_instructions
 from vsa_jax.block.reader import Cue, QuestionReader
 from vsa_jax.block.skill_reader import Reading, SkillReader
@@ -58,8 +59,11 @@ class SkillsInReply:
             trace = self._sums.read(states, cue, pieces)
             if trace.fired:
                 return trace
-        if skills.pointer.cues(window[-1:])[0] <= CUE_LOGIT or self._sums.is_left_alone:
+        if skills.pointer.cues(window[-1:])[0] <= CUE_LOGIT:
             return Trace(False, "no result is due")
+        # The objector knows only sums, and objects to many plain questions of dates and units.
+        if self._sums.is_left_alone and may_be_dictated(self._asked, "".join(pieces[-WINDOW:])):
+            return Trace(False, "the prompt may want this left as it is")
         (pointing,) = skills.pointer.point([window], "reply")
         reading = Reading.likeliest(pointing, pieces[-len(window) :])
         # The window may begin inside a number, or after its sign. The audit must see that.
@@ -67,6 +71,10 @@ class SkillsInReply:
         reading = reading._replace(tags=(None,) * (len(pieces) - len(window)) + reading.tags)
         needed = max(self.threshold, LEAST_CONFIDENCE)
         return skills.solve(reading, pieces, self._told.given, needed, self.audit)
+
+    @cached_property
+    def _asked(self) -> str:
+        return self.view.text_of(self.view.asking_turns)
 
     @cached_property
     def _told(self) -> Instructions:

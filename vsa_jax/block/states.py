@@ -1,6 +1,6 @@
 """Hidden states, as a model shows them to the block and as the block changes them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,9 @@ class View(NamedTuple):
             return 0
         role, start, _ = self.turns[-1]
         return max(0, start - 1) if role == "assistant" else len(self.states) - 1
+
+    def text_of(self, turns: Iterable[Turn]) -> str:
+        return " ".join("".join(self.pieces[start:stop]) for _, start, stop in turns)
 
     @property
     def asking_turns(self) -> list[Turn]:

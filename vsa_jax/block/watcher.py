@@ -1,7 +1,7 @@
 """The `reason` watcher: a cue at every token, and a reading of the recent states where it opens."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, partial
@@ -23,7 +23,6 @@ from vsa_jax.symbolic.repeating import repeating
 from vsa_jax.symbolic.rules import BUILT_IN_RULES, Declined
 from vsa_jax.symbolic.tree import Number
 from vsa_jax.symbolic.writing import MONEY_PLACES, PLAIN_NUMBER, like_its_operands
-from vsa_jax.text.chat_template import Turn
 
 # The most tokens from the start of an expression to its result.
 WINDOW = 96
@@ -174,15 +173,12 @@ class ExpressionReplyReader:
 
     @cached_property
     def _asked(self) -> str:
-        return self._text_of(turn for turn in self.view.asking_turns if turn.role == "user")
+        return self.view.text_of(turn for turn in self.view.asking_turns if turn.role == "user")
 
     @cached_property
     def _given(self) -> str:
         turns = (turn for turn in self.view.turns if turn.role != "assistant")
-        return self._text_of(turns).replace(",", "")
-
-    def _text_of(self, turns: Iterable[Turn]) -> str:
-        return " ".join("".join(self.view.pieces[start:stop]) for _, start, stop in turns)
+        return self.view.text_of(turns).replace(",", "")
 
 
 def _size(value: Fraction) -> Fraction:
