@@ -83,7 +83,9 @@ pretrained: setup
 	$(BIN)/python -m extract.dump --run runs/reason --recipe reason --train-size 80000
 	$(BIN)/python -m train.encoder --run runs/reason --epochs 10
 	$(BIN)/python -m train.skills --run runs/reason --dtype int8 --rounds 4 --epochs 9 --replies 2
-	$(BIN)/python -m vsa_jax export --run runs/reason --out vsa_jax/packaged/pretrained --overwrite
+	$(BIN)/python -m train.skills --run runs/reason --dtype int8 --rounds 2 --epochs 3 --seed 1 \
+		--start-from runs/reason --replies 4 --out runs/more
+	$(BIN)/python -m vsa_jax export --run runs/more --out vsa_jax/packaged/pretrained --overwrite
 
 pretrained-1.7b: setup
 	$(BIN)/python -m vsa_jax adapt --model HuggingFaceTB/SmolLM2-1.7B-Instruct --dtype int8 \

@@ -58,7 +58,7 @@ def test_an_earlier_order_shuts_the_gate(packaged_lm):
 
 
 def test_a_date_and_a_time_inside_a_reply(packaged_lm):
-    begun = {"So 45 days after 3 March 2025 is": "17 April 2025", "23:10 plus 2 hours is": "01:10"}
+    begun = {"So 45 days after 3 March 2025 is": "17 April 2025", "2 hours after 23:10 is": "01:10"}
     chats = [chat(("user", "Help me plan."), ("assistant", text)) for text in begun]
     replies = packaged_lm.generate(chats, max_new_tokens=12)
     written = [[reply.text[t.start : t.end] for t in reply.traces[:1]] for reply in replies]

@@ -18,8 +18,8 @@ from vsa_jax.block.watcher import ExpressionReplyReader, ExpressionWatcher
 from vsa_jax.runtime.arrays import ONE_BLAS_THREAD, Tree
 
 WINDOW = 48
-# The cue only saves work, so it opens at a probability of 5%.
-CUE_LOGIT = -3.0
+# The cue only saves work, so it opens at a probability of 2%: at one token in a hundred.
+CUE_LOGIT = -4.0
 # Every "is" of a long reply is a chance to be wrong.
 LEAST_CONFIDENCE = 0.9
 
