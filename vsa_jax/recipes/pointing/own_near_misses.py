@@ -29,7 +29,7 @@ class OwnNearMisses:
             (self._declared, 2),
             (self._other_subject, 8),
             (self._other_intent, 4),
-            (self._other_use, 3),
+            (self._other_use, 5),
             (self._other_message, 3),
             (self._other_operand, 1),
             strict=True,
@@ -74,7 +74,8 @@ class OwnNearMisses:
         topic = self.wording.topic(self.wording.phrasing())
         if not (topic and self.wording.gives_its_topic) or self.has_a_sibling:
             return None
-        text = framed("not by topic", self.rng, topic=topic, operand=self._operand())
+        section = self.rng.choice(["not by topic", "not by topic in a story"])
+        text = framed(section, self.rng, topic=topic, operand=self._operand())
         # A skill may itself decode, or say whether a thing is valid.
         return None if self.wording.key_words_in(text.replace(topic, "")) else text
 

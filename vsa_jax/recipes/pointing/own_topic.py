@@ -17,7 +17,7 @@ from vsa_jax.skills.classes import NOTHING
 from vsa_jax.skills.own import OwnSkill, written
 from vsa_jax.text.templates import Fillers
 
-DRAWS_A_SKILL = 3000
+DRAWS_A_SKILL = 4000
 MANY_EXAMPLES = 200
 
 

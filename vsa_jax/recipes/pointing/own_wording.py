@@ -17,7 +17,7 @@ QUOTE = r"[\"'`\u2018-\u201d]"
 SENTENCE_BREAK = re.compile(r"[?.!] |\\n|\n")
 DRAWS_FOR_KEY_WORDS = 200
 COMMON_SHARE = 0.125
-UNCHANGED_SHARE, BY_TOPIC_SHARE, APART_SHARE, STORY_SHARE = 0.15, 0.35, 0.25, 0.2
+UNCHANGED_SHARE, BY_TOPIC_SHARE, APART_SHARE, STORY_SHARE = 0.1, 0.55, 0.25, 0.2
 SWAPPED_SHARE, INFLECTED_SHARE = 0.25, 0.3
 
 
@@ -60,7 +60,8 @@ class OwnWording:
         text, (operand, *others) = self.phrasing(), self.stand_ins.values()
         is_by_topic = self.gives_its_topic and not others and self.rng.random() < BY_TOPIC_SHARE
         if is_by_topic and (topic := self.topic(text)):
-            return framed("by topic", self.rng, topic=topic, operand=operand)
+            section = self.rng.choice(["by topic", "by topic in a story"])
+            return framed(section, self.rng, topic=topic, operand=operand)
         return self.framed_anew(text)
 
     def framed_anew(self, text: str) -> str:
