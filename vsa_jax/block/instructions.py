@@ -16,7 +16,7 @@ from vsa_jax.text.chat_template import Turn
 
 LONGEST_SENTENCE = 96
 # A long prompt has a hundred sentences, and any one of them can shut the gate.
-OBJECTS_ABOVE, OBJECTS_ABOVE_WHEN_FEW, FEW_SENTENCES = 0.8, 0.5, 3
+OBJECTS_ABOVE, OBJECTS_ABOVE_WHEN_FEW, FEW_SENTENCES = 0.95, 0.5, 3
 ENDS_A_SENTENCE = re.compile(r"[^\W\d]{2}[\"')]?[.?!][\"')*]*\Z|\d\d[.?!]\Z")
 
 
