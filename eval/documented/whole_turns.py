@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from eval.documented.cells import Rows, Tables, in_words, link, load, share
 from eval.figures import Figures
 
-LEFT_ALONE = ("look_alikes", "prose")
-TO_ANSWER = ("skills", "everyday", "roman")
+LEFT_ALONE = ("look_alikes", "prose", "roman_look_alikes")
+TO_ANSWER = ("skills", "everyday")
 VARIANTS = {
     "strict": "threshold 0.9",
     "apps": "apps' prompts",
     "q8": "Q8_0",
     "q4": "Q4_K_M",
     **{name: f"`pretrained-{name}`" for name in ("smollm3", "1.7b")},
-    **{name: f"`{name}-block`" for name in ("roman", "gpt2")},
+    "gpt2": "`gpt2-block`",
 }
 
 
@@ -73,6 +73,20 @@ def variants() -> Rows:
         yield link(file, label), *(cell(key, sets) for key in keys)
 
 
+def own_skill() -> Rows:
+    yield link("answers_roman", "set"), "n", "right", "wrong"
+    for key, title, own in _answer_sets("answers_roman"):
+        yield title, own["n"], *_verdicts(key, own, "audited")
+
+
+def begun_replies() -> Rows:
+    kinds = load("answers_begun")["sets"]["begun_replies"]["kinds"]
+    due = sum((Counter(own["audited"]) for kind, own in kinds.items() if kind != "none"), Counter())
+    yield link("answers_begun", "a result is"), "n", "right", "wrong"
+    yield "due", due.total(), share(due["right"], due.total()), due["wrong"]
+    yield "not due", kinds["none"]["n"], "", _count(kinds["none"], "audited", "wrong")[0]
+
+
 def layers() -> Rows:
     yield "reading", "set", "right", "wrong", "right, no audit", "wrong, no audit"
     for name, label in {"answers_layer0": "embeddings", "answers_layer9": "layer 9"}.items():
@@ -86,5 +100,7 @@ TABLES: Tables = {
     "answers": answers,
     "skills": skills,
     "variants": variants,
+    "own": own_skill,
+    "begun": begun_replies,
     "layers": layers,
 }
