@@ -92,7 +92,7 @@ RIGHT = (
 )
 MAY_BE_DECLINED = (
     *("annual interest", "In Python", "130 guests", "sin(30)", "4k7", "log₃", "e^(i", "400m"),
-    *("no, divide", "actually make", "the first result"),
+    *("no, divide", "actually make", "the first result", "1-1/2 times"),
 )
 MUST_BE_ANSWERED = [
     case
