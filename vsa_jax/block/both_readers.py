@@ -117,7 +117,7 @@ class BothReaders:
         (trace,) = self.expressions.read([view], needed, audit, told.places)
         if not trace.fired or trace.rule not in KNOWN_RULES:
             return trace
-        text = "".join(view.pieces[slice(*view.turns[-1][1:])])
+        text = view.text_of(view.turns[-1:])
         is_clear = (trace.confidence or 0) > CLEAR
         if is_clear and BARE_FORMULA.fullmatch(text):
             return trace
